@@ -6,7 +6,7 @@ import pytest
 from radstudy.data.errors import InputError
 from radstudy.features.engine import measure
 from radstudy.features.settings import parse
-from radstudy.features.texture.cooccurrence import maximal_correlation
+from radstudy.features.texture.maximal_correlation import maximal_correlations
 from radstudy.imaging.scan import Scan
 from radstudy.imaging.volume import Volume
 
@@ -108,4 +108,5 @@ def test_maximal_correlation_is_the_second_singular_value(seed):
     counts = counts + counts.T if seed % 2 else counts
     expected = np.linalg.svd(counts / np.sqrt(np.outer(counts.sum(1), counts.sum(0))), compute_uv=False)[1]
     matrix = np.pad(counts, (1, 0))
-    assert maximal_correlation(matrix, matrix.sum(1), matrix.sum(0)) == pytest.approx(expected, rel=1e-7)
+    margins = np.array([matrix.sum(1), matrix.sum(0)])
+    assert maximal_correlations(matrix[None], margins[None]) == pytest.approx([expected], rel=1e-7)

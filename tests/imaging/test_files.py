@@ -6,7 +6,7 @@ import pytest
 import SimpleITK as sitk
 
 from radstudy.data.errors import InputError
-from radstudy.imaging.files import read_image, read_labels, read_volume
+from radstudy.imaging.files import read_labels, read_volume
 
 VALUES = np.random.default_rng(0).integers(0, 120, (4, 5, 6))
 
@@ -26,7 +26,7 @@ def test_nifti_reads_as_in_itk(tmp_path, dtype, scaling):
     header["scl_slope"], header["scl_inter"], header["vox_offset"] = *scaling, 368
     path = tmp_path / "a.nii.gz"
     path.write_bytes(gzip.compress(header.binaryblock.ljust(368, b"\0") + VALUES.astype(dtype).tobytes()))
-    ours, theirs = read_image(path), sitk.ReadImage(path)
+    ours, theirs = read_volume(path).to_sitk(), sitk.ReadImage(path)
     assert sitk.Hash(ours) == sitk.Hash(theirs)
     assert ours.IsSameImageGeometryAs(theirs)
 

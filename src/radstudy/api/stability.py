@@ -9,8 +9,8 @@ from radstudy.api._launch import launched
 from radstudy.config.compose import Composer
 from radstudy.data.problems import Findings
 from radstudy.data.tables import write_table
+from radstudy.data.validated import checked
 from radstudy.imaging.perturb import Perturbations
-from radstudy.imaging.preprocessing.settings import checked
 from radstudy.reporting.stability import icc_figure
 from radstudy.reporting.style import save_figure
 from radstudy.study import stability as study
@@ -38,7 +38,7 @@ def stability(
     """
     composer = Composer(overrides, config_dir)
     config = composer.single_config()
-    settings = checked(Perturbations, {"seed": config["seed"], **perturbations}, "perturbations")
+    settings = checked(Perturbations, {"seed": config["seed"], **perturbations}, "--")
     with launched(composer):
         result = study.stability(config, across, form, settings)
     folder = Path(config["out"] or "stability")

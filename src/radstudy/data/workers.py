@@ -1,19 +1,22 @@
 """Running many tasks at once, with a progress bar."""
 
+import ctypes
 import os
 import sys
+import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Executor, Future
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from joblib import Parallel, cpu_count, delayed
+from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
+from radstudy.data.errors import InputError
 from radstudy.data.files import cache_root
 
 T = TypeVar("T")
@@ -28,6 +31,7 @@ class Pool(NamedTuple):
 
 
 _POOL: ContextVar[Pool | None] = ContextVar("pool", default=None)
+_TASK = threading.local()
 
 
 @contextmanager
@@ -47,7 +51,14 @@ def progress(items: Iterable[T] | None, label: str | None, total: int | None = N
 
 def worker_count(workers: int) -> int:
     """Zero means every core, or the whole pool."""
+    if not isinstance(workers, int) or workers < 0:
+        raise InputError(f"workers cannot be {workers!r}. Give a whole number, or 0 for every core.")
     return workers if workers > 0 else pool.size if (pool := _POOL.get()) else cpu_count()
+
+
+def cores_for_task() -> int:
+    """How many threads a library may use, so that the tasks together keep to `workers`."""
+    return getattr(_TASK, "cores", None) or cpu_count()
 
 
 def run_all(
@@ -58,17 +69,54 @@ def run_all(
     Tasks run on threads, as our kernels release the GIL, unless `running_on` names a pool: so the function and its
     arguments must pickle. BLAS gets one thread, since its rounding depends on the thread count and results must not.
     """
-    pool = _POOL.get()
+    pool, cores = _POOL.get(), worker_count(workers)
     with threadpool_limits(1):
-        if pool is None or workers == 1:
-            parallel = Parallel(worker_count(workers), prefer="threads", return_as="generator", batch_size=1)
-            results = parallel(delayed(function)(*task) for task in tasks)
-        else:
+        if pool is not None and workers != 1:
             results = _sent_to(pool, function, tasks)
-        yield from progress(results, label, len(tasks))
+        elif min(cores, len(tasks)) > 1:
+            results = _on_threads(cores, function, tasks)
+        else:
+            results = (_with_cores(cores, function, task) for task in tasks)
+        with closing(results):
+            yield from progress(results, label, len(tasks))
 
 
-def _sent_to(pool: Pool, function: Callable[..., T], tasks: Sequence[tuple[Any, ...]]) -> Iterator[T]:
+def _with_cores(cores: int, function: Callable[..., T], task: tuple[Any, ...]) -> T:
+    before, _TASK.cores = getattr(_TASK, "cores", None), cores
+    try:
+        return function(*task)
+    finally:
+        _TASK.cores = before
+
+
+def _on_threads(cores: int, function: Callable[..., T], tasks: Sequence[tuple[Any, ...]]) -> Generator[T, None, None]:
+    """No task outlives the call: one still inside a C++ library when the process ends would crash it."""
+    busy: set[int] = set()
+    guard = threading.Lock()
+
+    def run(task: tuple[Any, ...]) -> T:
+        try:
+            busy.add(threading.get_ident())
+            return _with_cores(max(1, cores // len(tasks)), function, task)
+        finally:
+            with guard:
+                busy.discard(threading.get_ident())
+
+    with ThreadPoolExecutor(cores) as executor:
+        try:
+            waiting = deque(executor.submit(run, task) for task in tasks)
+            while waiting:
+                yield waiting.popleft().result()
+        finally:
+            executor.shutdown(wait=False, cancel_futures=True)
+            with guard:
+                for thread in list(busy):  # Python gives Ctrl-C to the main thread alone
+                    ctypes.pythonapi.PyThreadState_SetAsyncExc(
+                        ctypes.c_ulong(thread), ctypes.py_object(KeyboardInterrupt)
+                    )
+
+
+def _sent_to(pool: Pool, function: Callable[..., T], tasks: Sequence[tuple[Any, ...]]) -> Generator[T, None, None]:
     import cloudpickle
 
     waiting = deque[Future[T]]()
@@ -96,4 +144,4 @@ def _run_packed(packed: bytes, folder: str, cache: str) -> Any:
         sys.path.append(folder)
     function, task = cloudpickle.loads(packed)
     with threadpool_limits(1):
-        return function(*task)
+        return _with_cores(1, function, task)

@@ -1,6 +1,8 @@
 """Which features the settings ask for, and what their columns are called."""
 
+from collections.abc import Mapping
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import NamedTuple
 
 from radstudy.data.errors import InputError, one_of
@@ -27,7 +29,8 @@ def families(settings: Settings) -> dict[str, Family]:
     return (ibsi.families(settings) if isinstance(settings, IbsiSettings) else pyradiomics.FAMILIES) | extra.FAMILIES
 
 
-def catalogue(settings: Settings, planar: bool = False) -> dict[str, Feature]:
+@lru_cache(maxsize=16)
+def catalogue(settings: Settings, planar: bool = False) -> Mapping[str, Feature]:
     """The features of one region of one sequence, in order, by the engine's own name."""
     known = families(settings)
     for family in settings.families:

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,7 +19,7 @@ from radstudy.features.sample import Sample
 from radstudy.features.settings import PyradiomicsSettings, Settings
 from radstudy.imaging.geometry import Patch, place, share_outside
 from radstudy.imaging.scan import Scan
-from radstudy.imaging.volume import Box, Volume, bounding_box, box_between, starts, stops, widened, within
+from radstudy.imaging.volume import Box, Volume, bounding_box, enclosing, starts, stops, widened, within
 
 Columns = dict[str, Feature]
 _FEW_LEVELS = "under 3 grey levels, so texture says little. Lower extraction.bin_width, or set extraction.bin_count."
@@ -106,7 +106,8 @@ class _Work:
                 sharing.append(target)
             elif target:
                 self._compute(frame, [target], settings)
-        together = sharing and _voxels(_union(sharing)) <= 2 * sum(_voxels(target.box) for target in sharing)
+        boxes = [target.box for target in sharing]
+        together = boxes and _voxels(enclosing(boxes)) <= 2 * sum(map(_voxels, boxes))
         for group in [sharing] if together else [[target] for target in sharing]:
             self._compute(whole, group, settings)
 
@@ -154,10 +155,8 @@ class _Work:
                 name: empty if feature.family == "region" else self.filler for name, feature in columns.items()
             }
             return None
-        spacing, reach = (
-            frame.volume.spacing[::-1],
-            max(max(own.distances) for own in [settings, *settings.by_filter.values()]),
-        )
+        spacing = frame.volume.spacing[::-1]
+        reach = max(max(own.distances) for own in [settings, *settings.by_filter.values()])
         key = (region, frame.volume.grid)
         if key not in self.footprints or not np.array_equal(self.footprints[key].inside, patch.inside):
             self.footprints[key] = Footprint(patch.inside, spacing, reach)
@@ -169,7 +168,7 @@ class _Work:
     def _compute(self, frame: Frame, targets: list[_Target], settings: Settings) -> None:
         """Filter once around all the targets, and measure each in every filtered image."""
         margin = np.ceil(self.margin_mm / frame.volume.spacing[::-1])
-        window = widened(_union(targets), margin, frame.volume.array.shape)
+        window = widened(enclosing([target.box for target in targets]), margin, frame.volume.array.shape)
         plan: dict = defaultdict(lambda: defaultdict(lambda: defaultdict(lambda: defaultdict(dict))))
         for target in targets:
             for column, feature in target.columns.items():
@@ -189,11 +188,6 @@ class _Work:
             if undefined := [column for column in target.columns if not math.isfinite(self.values[column])]:
                 self.values |= dict.fromkeys(undefined, self.filler)
                 self.notes.append(f"Undefined for this region, so {settings.empty_region}: {listed(undefined, 3)}.")
-
-
-def _union(targets: Iterable[_Target]) -> Box:
-    lows, highs = zip(*((starts(target.box), stops(target.box)) for target in targets), strict=True)
-    return box_between(np.min(lows, axis=0), np.max(highs, axis=0))
 
 
 def _voxels(box: Box) -> int:

@@ -1,13 +1,14 @@
 """An image as the filters see it."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from radstudy.data.errors import InputError
-from radstudy.imaging.volume import Box, Volume
+from radstudy.imaging.volume import Box, Volume, slabs_of
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,8 @@ class Frame:
         return self.volume.cropped(box).holding(self.read(box))
 
     def filled(self, stored: np.ndarray) -> np.ndarray:
-        return np.where(np.isfinite(stored), stored, 0) if self.has_gaps else stored
+        values = stored.astype(self.volume.dtype, copy=False)
+        return np.where(np.isfinite(values), values, 0) if self.has_gaps else values
 
     def converted(self, stored: np.ndarray) -> np.ndarray:
         return self.normalisation(self.filled(stored)) if self.normalisation else self.filled(stored)
@@ -52,8 +54,8 @@ class Frame:
     def normalised(self, clip: float | None, scale: float) -> "Frame":
         if np.ptp(self._extremes) == 0:
             raise InputError("The image is constant, so it cannot be normalised. Check that it is the right file.")
-        planes = (self.filled(plane).astype(float).ravel() for plane in self.volume.array)
-        sums = np.array([(plane.sum(), np.square(plane).sum()) for plane in planes])
+        slabs = (slab.astype(float, order="C").reshape(len(slab), -1) for slab in self._slabs())
+        sums = np.concatenate([np.column_stack([slab.sum(axis=1), np.square(slab).sum(axis=1)]) for slab in slabs])
         total, squares, count = math.fsum(sums[:, 0]), math.fsum(sums[:, 1]), self.volume.array.size
         deviation = math.sqrt((squares - total * total / count) / (count - 1))
         return replace(self, normalisation=Normalisation(total / count, deviation, clip, scale))
@@ -61,9 +63,12 @@ class Frame:
     @property
     def peak(self) -> float:
         """The greatest magnitude anywhere in the image."""
-        return float(np.abs(self.converted(self._extremes)).max())
+        return float(np.abs(self.normalisation(self._extremes) if self.normalisation else self._extremes).max())
 
     @cached_property
     def _extremes(self) -> np.ndarray:
-        ends = np.array([(plane.min(), plane.max()) for plane in map(self.filled, self.volume.array)], float)
+        ends = np.array([(slab.min(), slab.max()) for slab in self._slabs()], float)
         return np.array([ends.min(), ends.max()])
+
+    def _slabs(self) -> Iterator[np.ndarray]:
+        return (self.filled(self.volume.array[slab]) for slab in slabs_of(self.volume.array.shape))

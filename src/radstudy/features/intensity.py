@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 
+from radstudy.features.compiled import summing_kernel
+
 STATISTICS = (
     *("mean", "var", "skew", "kurt", "median", "min", "p10", "p90", "max"),
     *("iqr", "range", "mad", "rmad", "medad", "cov", "qcod"),
@@ -19,18 +21,15 @@ def ratio(numerator: float, denominator: float) -> float:
 def statistics(values: np.ndarray) -> dict[str, float]:
     """`STATISTICS`. Kurtosis is the excess; it and skewness are 0 for a constant region."""
     ordered = np.sort(values).astype(float, copy=False)
-    count, low, high = len(ordered), ordered[0], ordered[-1]
-    p10, p25, median, p75, p90 = (_quantile(ordered, share) for share in (0.1, 0.25, 0.5, 0.75, 0.9))
-    mean = ordered.sum() / count if low < high else low
-    away = ordered - mean
-    squares = away * away
-    variance = squares.sum() / count
+    low, high = ordered.item(0), ordered.item(-1)
+    p10, p25, median, p75, p90 = [_quantile(ordered, share) for share in (0.1, 0.25, 0.5, 0.75, 0.9)]
+    mean, variance, third, fourth, from_mean = _moments(ordered, math.nan)
     middle = ordered[ordered.searchsorted(p10) : ordered.searchsorted(p90, "right")]
     return {
         "mean": mean,
         "var": variance,
-        "skew": squares @ away / count / variance**1.5 if variance else 0.0,
-        "kurt": squares @ squares / count / variance**2 - 3 if variance else 0.0,
+        "skew": third / variance / math.sqrt(variance) if variance else 0.0,
+        "kurt": fourth / variance / variance - 3 if variance else 0.0,
         "median": median,
         "min": low,
         "p10": p10,
@@ -38,9 +37,9 @@ def statistics(values: np.ndarray) -> dict[str, float]:
         "max": high,
         "iqr": p75 - p25,
         "range": high - low,
-        "mad": _mean_distance(ordered, mean),
-        "rmad": _mean_distance(middle, middle.sum() / len(middle)) if len(middle) else math.nan,
-        "medad": _mean_distance(ordered, median),
+        "mad": from_mean,
+        "rmad": _moments(middle, math.nan)[-1] if len(middle) else math.nan,
+        "medad": _moments(ordered, median)[-1],
         "cov": ratio(math.sqrt(variance), mean),
         "qcod": ratio(p75 - p25, p75 + p25),
     }
@@ -73,9 +72,25 @@ def volume_histogram_features(counts: np.ndarray, first: float, step: float) -> 
 
 def _quantile(ordered: np.ndarray, share: float) -> float:
     position = share * (len(ordered) - 1)
-    below, above = ordered[math.floor(position)], ordered[math.ceil(position)]
+    below, above = ordered.item(math.floor(position)), ordered.item(math.ceil(position))
     return below + (above - below) * (position % 1)
 
 
-def _mean_distance(values: np.ndarray, centre: float) -> float:
-    return np.abs(values - centre).sum() / len(values)
+@summing_kernel
+def _moments(ordered: np.ndarray, centre: float) -> tuple[float, float, float, float, float]:
+    """The centre, which if NaN is the mean; the second to fourth moments about it; and the mean distance from it."""
+    count = len(ordered)
+    if math.isnan(centre):
+        total = 0.0
+        for k in range(count):
+            total += ordered[k]
+        centre = total / count if ordered[0] < ordered[count - 1] else ordered[0]
+    second = third = fourth = distance = 0.0
+    for k in range(count):
+        away = ordered[k] - centre
+        square = away * away
+        second += square
+        third += square * away
+        fourth += square * square
+        distance += abs(away)
+    return centre, second / count, third / count, fourth / count, distance / count

@@ -48,11 +48,10 @@ def _pyradiomics_frame(
         window = widened(patch.box, settings.pad, image.array.shape)
         return Frame(frame.cropped(window)), Patch.tight(patch.painted(window))
     grid = resampling.corner_aligned_grid(image, patch.box, spacing, settings.pad)
-    whole = box_between(np.zeros(3), np.array(image.array.shape))
     # Truncating to integers, and a tie between two nearest voxels, turn on the last bit: a crop would change it.
     small = image.array.size <= _WHOLE_IMAGE_VOXELS
     exact = (image.array.dtype.kind != "f" and not frame.normalisation) or settings.interpolator != "bspline"
-    window = whole if small and exact else resampling.window_under(grid, image, _SPLINE_REACH)
+    window = image.box if small and exact else resampling.window_under(grid, image, _SPLINE_REACH)
     values = resampled(frame.cropped(window), grid, resampling.interpolator(settings.interpolator))
     window = box_between(np.zeros(3), stops(widened(patch.box, 1, image.array.shape)))
     inside = resampled(image.cropped(window).holding(patch.painted(window)), grid, sitk.sitkNearestNeighbor)

@@ -13,7 +13,7 @@ from radstudy.features.families.pyradiomics import FAMILIES
 from radstudy.features.params_file import to_params
 from radstudy.features.settings import Settings
 from radstudy.imaging.geometry import Patch
-from radstudy.imaging.volume import Volume, box_between
+from radstudy.imaging.volume import Volume
 
 
 def pyradiomics_features(
@@ -31,7 +31,7 @@ def pyradiomics_features(
     extractor.settings.update(general)
     extractor.enabledImagetypes = {name: own for name, own in image_types.items() if name.lower() in kinds}
     extractor.enabledFeatures = {family: sorted(names) for family, names in classes.items()}
-    mask = image.holding(patch.painted(box_between(np.zeros(3), np.array(image.array.shape))))
+    mask = image.holding(patch.painted(image.box))
     pair: list[sitk.Image] = [
         volume.to_sitk()[:, :, 0] if image.planar else volume.to_sitk() for volume in (image, mask)
     ]

@@ -1,6 +1,6 @@
 """One region of one image, as a family of features receives it."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Generic, TypeVar
@@ -83,7 +83,7 @@ class Family:
     on_request: Sequence[str] = ()
 
 
-def averaged(names: Sequence[str], rows: Iterable[np.ndarray | None]) -> dict[str, float]:
-    """The mean over the matrices that are not empty."""
-    found = [row for row in rows if row is not None]
-    return dict(zip(names, (sum(found, np.zeros(1)) / len(found)).tolist(), strict=False)) if found else {}
+def averaged(names: Sequence[str], *blocks: np.ndarray) -> dict[str, float]:
+    """The mean of the blocks' rows, of which there is one for each matrix that is not empty."""
+    rows = np.concatenate(blocks)
+    return dict(zip(names, (rows.sum(axis=0) / len(rows)).tolist(), strict=False)) if len(rows) else {}

@@ -6,23 +6,23 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import pywt
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import Field
 
-from radstudy.data.errors import InputError, one_of, suggest
+from radstudy.data.errors import InputError, one_of
+from radstudy.data.validated import Checked, checked
 from radstudy.features.params_file import PER_FILTER, read_params
 from radstudy.imaging.resampling import INTERPOLATORS
 
 FORMAT = 1
+_WAVELETS = pywt.wavelist(kind="discrete")
 Filter = Literal["original", "wavelet", "log", "square", "squareroot", "logarithm", "exponential", "gradient"]
 Aggregation = Literal["3D_comb", "3D_avg", "2D_comb", "2D_avg", "2_5D_comb", "2_5D_avg"]
 Positive = Annotated[int | float, Field(gt=0)]  # 3 and 3.0 stay apart: pyradiomics spells them differently in names
 BinCount = Annotated[int, Field(ge=1, le=100_000)]
 
 
-class Settings(BaseModel):
+class Settings(Checked):
     """What both vocabularies accept. conf/extraction/ explains each key."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     format: Literal[1] = 1
     engine: Literal["radstudy", "pyradiomics"] = "radstudy"
@@ -52,6 +52,9 @@ class Settings(BaseModel):
     minimum_voxels: int = Field(default=1, ge=1)
     empty_region: Literal["missing", "zero"] = "missing"
 
+    def __hash__(self) -> int:
+        return hash(self.model_dump_json())
+
     @property
     def flat_axis(self) -> int | None:
         """The axis (0 is z) across which filters and pyradiomics' textures do not look."""
@@ -62,7 +65,7 @@ class Settings(BaseModel):
         return {kind: self.changed(per_filter={}, **self.per_filter.get(kind, {})) for kind in self.filters}
 
     def changed(self, **changes: object) -> "Settings":
-        return self.model_validate(self.model_dump() | changes)
+        return checked(type(self), self.model_dump() | changes, "extraction.")
 
 
 class PyradiomicsSettings(Settings):
@@ -114,21 +117,14 @@ def parse(extraction: Mapping[str, Any]) -> Settings:
     if params := given.pop("params", None):
         if model is IbsiSettings:
             raise InputError("extraction.params is a PyRadiomics parameter file. Use it with extraction=pyradiomics.")
-        given = _with_params(given, Path(params))
-    try:
-        settings = model(**given)
-        for kind, overrides in settings.per_filter.items():
-            one_of("A filter under extraction.per_filter", kind, settings.filters)
-            for key in overrides:
-                one_of(f"A key of extraction.per_filter.{kind}", key, PER_FILTER)
-        for name, own in settings.by_filter.items():
-            _check_agreement(name, own)
-    except ValidationError as error:
-        source = f" (with {params})" if params else ""
-        problems = {problem["loc"][:1]: _explained(problem, model) for problem in error.errors()}
-        raise InputError(
-            "\n  ".join([f"The extraction settings{source} cannot be used:", *problems.values()])
-        ) from None
+        given = _with_params(given, Path(str(params)).expanduser())
+    settings: Settings = checked(model, given, f"With {params}, extraction." if params else "extraction.")
+    for kind, overrides in settings.per_filter.items():
+        one_of("A filter under extraction.per_filter", kind, settings.filters)
+        for key in overrides:
+            one_of(f"A key of extraction.per_filter.{kind}", key, PER_FILTER)
+    for name, own in settings.by_filter.items():
+        _check_agreement(name, own)
     return settings
 
 
@@ -152,16 +148,9 @@ def _with_params(given: dict[str, Any], path: Path) -> dict[str, Any]:
     return from_file | changed
 
 
-def _explained(problem: Mapping[str, Any], model: type[Settings]) -> str:
-    key = str(problem["loc"][0])
-    if problem["type"] == "extra_forbidden":
-        return f"extraction.{key} is not a setting of this vocabulary. {suggest(key, model.model_fields)}"
-    return f"extraction.{key} cannot be {problem['input']!r}. {problem['msg']}."
-
-
 def _check_agreement(kind: str, settings: Settings) -> None:
     one_of("extraction.interpolator", settings.interpolator, INTERPOLATORS)
-    one_of("extraction.wavelet", settings.wavelet, pywt.wavelist(kind="discrete"))
+    one_of("extraction.wavelet", settings.wavelet, _WAVELETS)
     if kind == "log" and not settings.log_sigmas:
         raise InputError("The log filter needs its widths in mm. Set, for example, extraction.log_sigmas=[1.0,3.0].")
     if settings.bin_width is None and settings.bin_count is None:

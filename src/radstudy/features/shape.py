@@ -16,8 +16,8 @@ _EDGE_MIDDLES = np.array([(a + b) / 2 for a, b in combinations(_CORNERS, 2) if n
 
 
 @cache
-def _triangles(closed: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Every triangle of the 256 kinds of cube, and its kind. Bit k of a kind is set if corner k is inside.
+def _triangles(closed: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A corner, the normal and the kind of each triangle in the 256 kinds of cube. Bit k of a kind is corner k.
 
     The file spells a triangle as three hexadecimal edge numbers. Its first table holds the cuts whose areas and
     volumes are those that pyradiomics measures; a kind over 127 is its complement turned over. That leaves holes
@@ -28,7 +28,8 @@ def _triangles(closed: bool) -> tuple[np.ndarray, np.ndarray]:
     if closed:
         cuts = [tables["closed"].get(str(kind), cut) for kind, cut in enumerate(cuts)]
     edges = np.array([int(digit, 16) for digit in "".join(cuts)]).reshape(-1, 3)
-    return _EDGE_MIDDLES[edges], np.repeat(np.arange(256), [len(cut) // 3 for cut in cuts])
+    first, second, third = _EDGE_MIDDLES[edges.T]
+    return first, np.cross(second - first, third - first), np.repeat(np.arange(256), [len(cut) // 3 for cut in cuts])
 
 
 def _cell_kinds(inside: np.ndarray) -> np.ndarray:
@@ -45,12 +46,11 @@ def mesh_measures(footprint: Footprint, closed: bool) -> tuple[float, float]:
     cubes = _cell_kinds(footprint.inside)
     cut = np.flatnonzero((cubes != 0) & (cubes != 255))
     found = cubes.ravel()[cut]
-    corners, kinds = _triangles(closed)
+    corners, normals, kinds = _triangles(closed)
     counts = np.bincount(found, minlength=256)[kinds]
     places = np.array([np.bincount(found, index, 256) for index in np.unravel_index(cut, cubes.shape)]).T[kinds]
-    normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
     voxel = footprint.spacing.prod()
-    volume = voxel * np.sum(normals * (places + counts[:, None] * corners[:, 0])) / 6
+    volume = voxel * np.sum(normals * (places + counts[:, None] * corners)) / 6
     return float(volume), float(counts @ np.linalg.norm(normals * voxel / footprint.spacing, axis=1) / 2)
 
 
@@ -64,37 +64,55 @@ def outline_measures(footprint: Footprint, flat_axis: int) -> tuple[float, float
     return area, (one + three) * math.hypot(height, width) / 2 + across * width + down * height
 
 
+def centre(weights: np.ndarray) -> np.ndarray:
+    """The weighted mean of z, y and x, which is NaN if the weights add up to 0."""
+    shadow = weights.sum(axis=0, dtype=float)
+    profiles = weights.sum(axis=(1, 2), dtype=float), shadow.sum(axis=1), shadow.sum(axis=0)
+    return np.array([profile @ np.arange(len(profile)) for profile in profiles]) / (shadow.sum() or math.nan)
+
+
 def principal_variances(footprint: Footprint) -> np.ndarray:
-    """The eigenvalues of the voxel centres' covariance, largest first."""
-    centred = (footprint.indices - footprint.indices.mean(axis=0)) * footprint.spacing
-    variances = np.linalg.eigvalsh(centred.T @ centred / len(centred))[::-1]
+    """The eigenvalues of the voxel centres' covariance, largest first. Its three shadows tell all that is needed."""
+    count, covariance = len(footprint.positions), np.empty((3, 3))
+
+    def centred(profile: np.ndarray, axis: int) -> np.ndarray:
+        places = np.arange(len(profile))
+        return (places - profile @ places / count) * footprint.spacing[axis]
+
+    for first, second in combinations(range(3), 2):
+        shadow = footprint.inside.sum(axis=3 - first - second, dtype=np.int32).astype(float)
+        down, across = shadow.sum(axis=1), shadow.sum(axis=0)
+        rows, columns = centred(down, first), centred(across, second)
+        covariance[first, first], covariance[second, second] = down @ rows**2, across @ columns**2
+        covariance[first, second] = covariance[second, first] = rows @ shadow @ columns
+    variances = np.linalg.eigvalsh(covariance / count)[::-1]
     return np.where(variances > 1e-14 * variances[0], variances, 0.0)
 
 
-def _vertices(footprint: Footprint) -> tuple[np.ndarray, np.ndarray]:
-    """The mesh's vertices in half voxels, and whether each is first or last on its line along each axis."""
-    flat, shape = footprint.padded.ravel(), footprint.padded.shape
-    points, outermost = [], []
+def _vertices(footprint: Footprint) -> np.ndarray:
+    """The mesh's vertices in half voxels: a row for each of z, y and x."""
+    flat, parts = footprint.padded.ravel(), []
     for across, stride in enumerate(footprint.strides):
-        positions = np.flatnonzero(flat[:-stride] != flat[stride:])
-        indices = np.array(np.unravel_index(positions, shape))
-        ends = np.empty(indices.shape, bool)
-        for axis, along in enumerate(indices):
-            first, second = (other for other in range(3) if other != axis)
-            line = indices[first] * shape[second] + indices[second]
-            low, high = np.full(flat.size // shape[axis], shape[axis]), np.zeros(flat.size // shape[axis], int)
-            np.minimum.at(low, line, along)
-            np.maximum.at(high, line, along)
-            ends[axis] = (along == low[line]) | (along == high[line])
-        points.append(2 * indices.T + (np.arange(3) == across))
-        outermost.append(ends.T)
-    return np.concatenate(points), np.concatenate(outermost)
+        parts.append(
+            2 * np.array(np.unravel_index(np.flatnonzero(flat[:-stride] != flat[stride:]), footprint.padded.shape))
+        )
+        parts[-1][across] += 1
+    return np.concatenate(parts, axis=1)
+
+
+def _corners(footprint: Footprint, *flat_axes: int) -> np.ndarray:
+    """Vertices, among which are all those that are corners of the convex outline in their plane across each axis."""
+    *earlier, axis = flat_axes
+    points = footprint.derived(_corners, *earlier) if earlier else footprint.derived(_vertices)
+    height, u, v = points[axis], points[axis - 1], points[axis - 2]
+    order, kept = np.argsort(height << 42 | u << 21 | v), np.zeros(len(height), bool)
+    _mark_corners(height, u, v, order, np.empty_like(order), kept)
+    return points.compress(kept, axis=1)
 
 
 def hull_candidates(footprint: Footprint) -> np.ndarray:
     """Vertices in millimetres, among which are all those of the convex hull."""
-    points, outermost = footprint.derived(_vertices)
-    return points[outermost.all(axis=1)] * footprint.spacing / 2
+    return footprint.derived(_corners, 0, 1, 2).T * footprint.spacing / 2
 
 
 def diameter(footprint: Footprint, flat_axis: int | None = None, in_slice: bool = False) -> float:
@@ -102,17 +120,34 @@ def diameter(footprint: Footprint, flat_axis: int | None = None, in_slice: bool 
 
     `in_slice` leaves out the vertices that lie between slices.
     """
-    points, outermost = footprint.derived(_vertices)
-    chosen = outermost[:, np.arange(3) != flat_axis].all(axis=1)
-    heights = np.zeros(len(points), int) if flat_axis is None else points[:, flat_axis]
+    corners = footprint.derived(_corners, flat_axis or 0)
+    heights = np.zeros(corners.shape[1], int) if flat_axis is None else corners[flat_axis]
     if in_slice:
-        chosen &= heights % 2 == 0
-    points, heights = points[chosen] * footprint.spacing / 2, heights[chosen]
-    radii = np.linalg.norm(
-        (points - (points.min(axis=0) + points.max(axis=0)) / 2)[:, np.arange(3) != flat_axis], axis=1
-    )
+        corners, heights = corners[:, heights % 2 == 0], heights[heights % 2 == 0]
+    points = corners * (footprint.spacing[:, None] / 2)
+    away = points - (points.min(axis=1, keepdims=True) + points.max(axis=1, keepdims=True)) / 2
+    radii = np.sqrt((np.arange(3) != flat_axis) @ away**2)
     order = np.lexsort((-radii, heights))
-    return _farthest(points[order], radii[order], heights[order])
+    return _farthest(np.ascontiguousarray(points.T[order]), radii[order], heights[order])
+
+
+@kernel
+def _mark_corners(
+    height: np.ndarray, u: np.ndarray, v: np.ndarray, order: np.ndarray, chain: np.ndarray, kept: np.ndarray
+) -> None:
+    """Andrew's monotone chain, along each side of each plane's points. `order` sorts by height, u and v."""
+    for side in range(-1, 2, 2):
+        length = 0
+        for c in order:
+            while length > 1 and height[chain[length - 2]] == height[c]:
+                a, b = chain[length - 2], chain[length - 1]
+                if side * ((u[b] - u[a]) * (v[c] - v[a]) - (v[b] - v[a]) * (u[c] - u[a])) > 0:
+                    break
+                length -= 1
+            chain[length] = c
+            length += 1
+        for k in range(length):
+            kept[chain[k]] = True
 
 
 @kernel

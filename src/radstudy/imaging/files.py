@@ -1,22 +1,23 @@
 """NIfTI, NRRD and MHA files, checked as they are read."""
 
 import math
-import struct
 import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
-from isal import igzip
 from isal.igzip_lib import IsalError
 
 from radstudy.data.errors import InputError
-from radstudy.imaging.volume import Volume, bounding_box
+from radstudy.imaging.nifti import voxels_of
+from radstudy.imaging.volume import Box, Volume, bounding_box, box_between, enclosing, slabs_of, starts, stops, within
 
 MAX_VOXELS = 2**30
-_READERS = {".nii": "NiftiImageIO", ".nii.gz": "NiftiImageIO", ".nrrd": "NrrdImageIO", ".mha": "MetaImageIO"}
-_NIFTI_TYPES = {2: "u1", 4: "i2", 8: "i4", 16: "f4", 64: "f8", 256: "i1", 512: "u2", 768: "u4", 1024: "i8", 1280: "u8"}
-_CHUNK_BYTES = 2**20
+_NIFTI = "NiftiImageIO"
+_READERS = {".nii": _NIFTI, ".nii.gz": _NIFTI, ".nrrd": "NrrdImageIO", ".mha": "MetaImageIO"}
 _ITK_FILES = threading.Lock()  # the C libraries behind ITK's readers and writers keep global state
 
 
@@ -24,46 +25,56 @@ def is_image_file(path: Path) -> bool:
     return path.name.lower().endswith(tuple(_READERS))
 
 
-def read_image(path: Path) -> sitk.Image:
-    """A scalar 3D image as it is stored, with any NaN still in it. A 2D file gives one slice."""
-    return read_volume(path).to_sitk()
+def read_volume(path: Path, compact: bool = False) -> Volume:
+    """A scalar 3D image as it is stored, with any NaN still in it. A 2D file gives one slice.
 
-
-def read_volume(path: Path) -> Volume:
-    """As `read_image`, without the copy into ITK."""
-    try:
-        with _ITK_FILES:
-            header = _checked_header(path)
-            if header.GetImageIO() != "NiftiImageIO":
-                return Volume.on_grid_of(header, np.asarray(_Voxels(header.Execute())))
-        return Volume.on_grid_of(header, _nifti_voxels(path, math.prod(header.GetSize())))
-    except (RuntimeError, OSError, EOFError, IsalError) as error:  # type: ignore[misc]  # isal's stub is wrong
-        cause = str(error).strip().splitlines()[-1][-200:]
-        raise InputError(f"{path} cannot be read as an image ({cause}). Copy or export it again.") from error
+    With `compact`, a NIfTI file of doubles is held in single precision if that changes no value.
+    """
+    with _reading(path) as (grid, loaded):
+        if loaded:
+            return grid
+        shape = grid.array.shape
+        if compact and (narrow := _narrowed(path, shape)) is not None:
+            return replace(grid, array=narrow, narrowed=True)
+        with voxels_of(path) as voxels:
+            array = np.empty(shape, voxels.dtype)
+            for slab in slabs_of(shape):
+                voxels.fill(array[slab])
+        return grid.holding(array)
 
 
 def read_labels(path: Path) -> Volume:
     """A mask's whole-number labels, cropped to those that are not zero. NaN is background."""
-    mask = read_volume(path)
-    if mask.array.dtype.kind == "f":
-        for plane in mask.array:
-            plane[np.isnan(plane)] = 0
-    mask = mask.cropped(bounding_box(mask.array))
-    if mask.array.dtype.kind != "f":
-        return mask.holding(mask.array.copy())
-    labels = np.rint(mask.array)
-    if not np.allclose(labels, mask.array, rtol=0, atol=1e-3) or not np.isfinite(labels).all():
+    with _reading(path) as (grid, loaded):
+        shape = grid.array.shape
+        box, array = _occupied((grid.array[slab] for slab in slabs_of(shape)) if loaded else _streamed(path, shape))
+    labels = np.rint(array) if array.dtype.kind == "f" else array
+    if labels is not array and not (np.allclose(labels, array, rtol=0, atol=1e-3) and np.isfinite(labels).all()):
         raise InputError(
             f"{path} holds fractions, so it is a probability map, an interpolated mask or an image. "
             "Threshold it, or resample it by nearest neighbour, so that it holds whole-number labels."
         )
-    return mask.holding(labels)
+    return grid.cropped(box).holding(labels)
 
 
 def write_volume(volume: Volume, path: Path) -> None:
     image = volume.to_sitk()
     with _ITK_FILES:
         sitk.WriteImage(image, path)
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[tuple[Volume, bool]]:
+    """The file's grid, and whether it holds the voxels: of a NIfTI file, ITK reads only the geometry."""
+    try:
+        with _ITK_FILES:
+            header = _checked_header(path)
+            loaded = header.GetImageIO() != _NIFTI
+            array = np.asarray(_Lent(header.Execute())) if loaded else np.broadcast_to(False, header.GetSize()[::-1])
+        yield Volume.on_grid_of(header, array), loaded
+    except (RuntimeError, OSError, EOFError, IsalError) as error:  # type: ignore[misc]  # isal's stub is wrong
+        cause = str(error).strip().splitlines()[-1][-200:]
+        raise InputError(f"{path} cannot be read as an image ({cause}). Copy or export it again.") from error
 
 
 def _checked_header(path: Path) -> sitk.ImageFileReader:
@@ -88,36 +99,45 @@ def _checked_header(path: Path) -> sitk.ImageFileReader:
     return header
 
 
-def _nifti_voxels(path: Path, count: int) -> np.ndarray:
-    """ITK would turn NaN and infinity into 0 and pass over a damaged file, so it reads only the geometry."""
-    with path.open("rb") as file:
-        zipped = file.read(2) == b"\x1f\x8b"
-    with igzip.open(path) if zipped else path.open("rb") as file:
-        header = file.read(348)
-        order = {struct.pack("<i", 348): "<", struct.pack(">i", 348): ">"}.get(header[:4])
-        kind = order and _NIFTI_TYPES.get(struct.unpack_from(f"{order}h", header, 70)[0])
-        if not kind:
-            raise OSError("it is not NIfTI-1 with real-valued voxels")
-        offset, slope, intercept = struct.unpack_from(f"{order}3f", header, 108)
-        file.seek(max(int(offset), 348))
-        voxels = np.empty(count, f"{order}{kind}")
-        for chunk in np.split(voxels.view(np.uint8), range(_CHUNK_BYTES, voxels.nbytes, _CHUNK_BYTES)):
-            if file.readinto(chunk.data) != chunk.size:
-                raise EOFError("it ends before its last voxel")
-        file.read(1)  # reaching the end verifies the checksum
-    if not math.isfinite(slope) or slope == 0:
-        slope = 1.0
-    if not math.isfinite(intercept):
-        intercept = 0.0
-    if (slope, intercept) == (1, 0):
-        return voxels.astype(kind, copy=False)
-    scaled = voxels.astype("f8" if kind == "f8" else "f4", copy=False)
-    for chunk in np.split(scaled, range(_CHUNK_BYTES, count, _CHUNK_BYTES)):
-        chunk[:] = chunk.astype(float) * slope + intercept
-    return scaled
+def _streamed(path: Path, shape: tuple[int, ...]) -> Iterator[np.ndarray]:
+    """A NIfTI file's slabs, each of which overwrites the last."""
+    slabs = slabs_of(shape)
+    with voxels_of(path) as voxels:
+        buffer = np.empty((slabs[0].stop, *shape[1:]), voxels.dtype)
+        for slab in slabs:
+            yield voxels.fill(buffer[: slab.stop - slab.start])
 
 
-class _Voxels:
+def _narrowed(path: Path, shape: tuple[int, ...]) -> np.ndarray | None:
+    with voxels_of(path) as voxels:
+        if voxels.dtype != np.float64:
+            return None
+    narrow = np.empty(shape, np.float32)
+    for slab, wide in zip(slabs_of(shape), _streamed(path, shape), strict=True):
+        with np.errstate(over="ignore"):
+            narrow[slab] = wide
+        if not ((narrow[slab] == wide) | np.isnan(wide)).all():
+            return None
+    return narrow
+
+
+def _occupied(slabs: Iterable[np.ndarray]) -> tuple[Box, np.ndarray]:
+    """The box around what is neither 0 nor NaN, and the voxels in it. No more than those are ever held."""
+    parts, corner = [], np.zeros(3, int)
+    for slab in slabs:
+        if slab.view(np.uint8).max():
+            box = bounding_box((slab != 0) & (slab == slab))
+            if (part := slab[box]).size:
+                parts.append((box_between(starts(box) + corner, stops(box) + corner), np.where(part == part, part, 0)))
+        corner[0] += len(slab)
+    whole = enclosing([box for box, _ in parts] or [(slice(0, 0),) * 3])
+    array = np.zeros(stops(whole) - starts(whole), slab.dtype)
+    for box, part in parts:
+        array[within(box, whole)] = part
+    return whole, array
+
+
+class _Lent:
     """Lends NumPy the buffer of an image, which it keeps alive."""
 
     def __init__(self, image: sitk.Image) -> None:

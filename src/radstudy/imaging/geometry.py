@@ -7,6 +7,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from radstudy.data.errors import InputError
+from radstudy.data.workers import cores_for_task
 from radstudy.imaging.volume import Box, Volume, bounding_box, box_between, starts, stops, widened, within
 
 _SAME_POINT = 0.01  # of a voxel: headers round their geometry
@@ -60,7 +61,7 @@ def place(region: Volume, image: Volume) -> Patch:
 
 def on_grid(region: Volume, image: Volume) -> Volume:
     """The region as a mask of the image's full size."""
-    return image.holding(place(region, image).painted(box_between(np.zeros(3), np.array(image.array.shape))))
+    return image.holding(place(region, image).painted(image.box))
 
 
 def share_outside(region: Volume, image: Volume) -> float:
@@ -76,19 +77,20 @@ def share_outside(region: Volume, image: Volume) -> float:
     return float(outside(np.argwhere(region.array)).mean())
 
 
-def resampled(source: Volume, grid: Volume, interpolator: int, extrapolate: bool = False) -> np.ndarray:
+def resampled(
+    source: Volume, grid: Volume, interpolator: int, extrapolate: bool = False, outside: float = 0.0
+) -> np.ndarray:
     """The source's values at the voxels of `grid`, in the source's own type."""
-    image = sitk.Resample(
-        source.to_sitk(),
-        grid.array.shape[::-1],
-        sitk.Transform(),
-        interpolator,
-        grid.origin.tolist(),
-        grid.spacing.tolist(),
-        grid.direction.ravel().tolist(),
-        useNearestNeighborExtrapolator=extrapolate,
-    )
-    return sitk.GetArrayFromImage(image)
+    resampler = sitk.ResampleImageFilter()
+    resampler.SetSize(grid.array.shape[::-1])
+    resampler.SetOutputOrigin(grid.origin.tolist())
+    resampler.SetOutputSpacing(grid.spacing.tolist())
+    resampler.SetOutputDirection(grid.direction.ravel().tolist())
+    resampler.SetInterpolator(interpolator)
+    resampler.SetUseNearestNeighborExtrapolator(extrapolate)
+    resampler.SetDefaultPixelValue(outside)
+    resampler.SetNumberOfThreads(cores_for_task())
+    return sitk.GetArrayFromImage(resampler.Execute(source.to_sitk()))
 
 
 def _in_image(indices: np.ndarray, region: Volume, image: Volume) -> np.ndarray:

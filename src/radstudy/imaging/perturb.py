@@ -11,10 +11,10 @@ from pydantic import Field
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
+from radstudy.data.validated import Checked
 from radstudy.imaging.geometry import place
-from radstudy.imaging.preprocessing.settings import Checked
 from radstudy.imaging.scan import Scan
-from radstudy.imaging.volume import Box, Volume, box_between, starts, stops, widened
+from radstudy.imaging.volume import Box, Volume, enclosing, widened
 
 _MARGIN_MM = 25  # of the image around the regions is perturbed; filters reach no further, and it is quicker
 
@@ -89,7 +89,7 @@ class _PerturbedImages(Mapping[str, Volume]):
         if not boxes:
             return image
         window = _around(boxes, image)
-        array = image.array.astype(np.float64 if image.array.dtype == np.float64 else np.float32)
+        array = image.array.astype(np.float64 if image.dtype == np.float64 else np.float32)
         part = image.cropped(window).holding(np.nan_to_num(array[window], posinf=0, neginf=0))
         # cubic, as linear interpolation would blur every reading alike, and that is bias rather than scatter
         values = self.motion.applied(part, order=3)
@@ -108,8 +108,7 @@ class _PerturbedImages(Mapping[str, Volume]):
 
 
 def _around(boxes: list[Box], image: Volume) -> Box:
-    union = box_between(np.min([starts(box) for box in boxes], axis=0), np.max([stops(box) for box in boxes], axis=0))
-    return widened(union, np.ceil(_MARGIN_MM / image.spacing[::-1]).astype(int), image.array.shape)
+    return widened(enclosing(boxes), np.ceil(_MARGIN_MM / image.spacing[::-1]).astype(int), image.array.shape)
 
 
 def _moved_region(region: Volume, image: Volume, motion: _Motion, growth: float) -> Volume:

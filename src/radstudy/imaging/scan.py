@@ -43,7 +43,7 @@ class _ImagesOnDisk(Mapping[str, Volume]):
         self._paths = paths
 
     def __getitem__(self, sequence: str) -> Volume:
-        return read_volume(self._paths[sequence])
+        return read_volume(self._paths[sequence], compact=True)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._paths)

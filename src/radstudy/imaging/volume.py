@@ -1,5 +1,6 @@
 """Voxels with their place in the patient."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import permutations
 
@@ -7,9 +8,18 @@ import numpy as np
 import SimpleITK as sitk
 
 Box = tuple[slice, ...]
+_SLAB_VOXELS = 2**18
 
-# ITK makes its global objects on first use, without a lock. This makes them before any worker thread can race to.
-sitk.Resample(sitk.Image([1, 1, 1], sitk.sitkUInt8))
+
+def _start_itk() -> None:
+    """ITK makes each global object on first use and lists it in one map, with no lock: two threads corrupt the heap."""
+    image = sitk.Image([4, 4, 4], sitk.sitkFloat32)
+    sitk.Resample(image)
+    sitk.SaltAndPepperNoise(image)  # the random generator, which registration uses
+    sitk.ImageFileReader().GetRegisteredImageIOs()
+
+
+_start_itk()
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +31,7 @@ class Volume:
     origin: np.ndarray
     direction: np.ndarray
     planar: bool = False  # from a 2D file, held as one slice
+    narrowed: bool = False  # doubles, held in single precision without loss
 
     @classmethod
     def on_grid_of(cls, header: sitk.Image | sitk.ImageFileReader, array: np.ndarray) -> "Volume":
@@ -53,8 +64,17 @@ class Volume:
         """Equal for volumes whose voxels lie at the same points."""
         return (self.array.shape, *self.steps.ravel(), *self.origin)
 
+    @property
+    def dtype(self) -> np.dtype:
+        """The type to compute in."""
+        return np.dtype(float) if self.narrowed else self.array.dtype
+
+    @property
+    def box(self) -> Box:
+        return tuple(slice(0, side) for side in self.array.shape)
+
     def holding(self, array: np.ndarray) -> "Volume":
-        return replace(self, array=array)
+        return Volume(array, self.spacing, self.origin, self.direction, self.planar)
 
     def cropped(self, box: Box) -> "Volume":
         return replace(self, array=self.array[box], origin=self.origin + self.steps @ starts(box)[::-1])
@@ -68,7 +88,8 @@ class Volume:
         flipped = np.diag(direction) < 0
         origin = self.origin + (direction * spacing) @ (flipped * (np.array(array.shape) - 1))
         array = np.flip(array, tuple(np.flatnonzero(flipped))).T
-        return Volume(array, spacing, origin, np.where(flipped, -direction, direction), self.planar)
+        direction = np.where(flipped, -direction, direction)
+        return replace(self, array=array, spacing=spacing, origin=origin, direction=direction)
 
 
 def starts(box: Box) -> np.ndarray:
@@ -93,9 +114,21 @@ def within(box: Box, outer: Box) -> Box:
     return box_between(starts(box) - starts(outer), stops(box) - starts(outer))
 
 
+def enclosing(boxes: Sequence[Box]) -> Box:
+    return tuple(
+        slice(min(side.start for side in sides), max(side.stop for side in sides)) for sides in zip(*boxes, strict=True)
+    )
+
+
+def slabs_of(shape: tuple[int, ...]) -> list[slice]:
+    """Stretches of the first axis, for going through a large image without a copy of it all."""
+    thickness = max(1, _SLAB_VOXELS // (shape[1] * shape[2]))
+    return [slice(start, min(start + thickness, shape[0])) for start in range(0, shape[0], thickness)]
+
+
 def bounding_box(array: np.ndarray) -> Box:
     """The smallest box that holds every non-zero voxel; it is empty if there is none."""
-    slices = np.flatnonzero([plane.any() for plane in array])
+    slices = np.flatnonzero(array.any(axis=(1, 2)))
     if not slices.size:
         return (slice(0, 0),) * 3
     shadow = np.asarray(array[slices[0] : slices[-1] + 1].any(axis=0))

@@ -18,7 +18,7 @@ from radstudy.features.texture.runs import run_features
 from radstudy.features.texture.zones import edge_distances
 
 Own = Sample[IbsiSettings]
-Rows = Iterable[np.ndarray | None]
+Rows = Iterable[np.ndarray]
 PEAK_RADIUS = (3000 / (4 * math.pi)) ** (1 / 3)  # mm, of a sphere of 1 cm3
 
 # In the order of `texture.sizes.NAMES`.
@@ -60,23 +60,25 @@ def _texture(
             if any(tag in wanted for tag in tags):
                 flat_axis = None if aggregation.startswith("3D") else 0
                 parts = sample.footprint.slices if aggregation.startswith("2D") else [WHOLE]
-                found |= averaged(tags, rows(sample, flat_axis, parts, aggregation.endswith("comb")))
+                found |= averaged(tags, *rows(sample, flat_axis, parts, aggregation.endswith("comb")))
         return found
 
     return Family([tag for tags in tagged.values() for tag in tags], compute)
 
 
-def _matrices(steps: np.ndarray, parts: list[slice], merged: bool) -> list[tuple[slice, np.ndarray, np.ndarray]]:
-    return [(part, group, np.ones(len(group))) for part in parts for group in ([steps] if merged else steps[:, None])]
+def _groups(steps: np.ndarray, merged: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The steps of each matrix, and their weights."""
+    return (steps[None], np.ones(len(steps))) if merged else (steps[:, None], np.ones(1))
 
 
 def _cooccurrence(sample: Own, flat_axis: int | None, parts: list[slice], merged: bool) -> Rows:
-    matrices = _matrices(sample.steps(flat_axis), parts, merged)
-    return (cooccurrence.cooccurrence_features(sample.levels, *matrix) for matrix in matrices)
+    groups = _groups(sample.steps(flat_axis), merged)
+    return (cooccurrence.cooccurrence_features(sample.levels, part, *groups) for part in parts)
 
 
 def _runs(sample: Own, flat_axis: int | None, parts: list[slice], merged: bool) -> Rows:
-    return (run_features(sample.levels, *matrix) for matrix in _matrices(directions((1,), flat_axis), parts, merged))
+    groups = _groups(directions((1,), flat_axis), merged)
+    return (run_features(sample.levels, part, *groups) for part in parts)
 
 
 def _zone_sizes(sample: Own, flat_axis: int | None, parts: list[slice], merged: bool) -> Rows:

@@ -23,18 +23,16 @@ NAMES = (
 
 def morphology(sample: Sample, wanted: Collection[str]) -> dict[str, float]:
     found = sample.outline.derived(_geometry)
-    values = sample.values.astype(float)
-    total = values.sum()
-    weighted = values @ sample.footprint.indices / total if total else np.full(3, math.nan)
+    weighted = shape.centre(sample.image[sample.box] * sample.footprint.inside)
     shift = (weighted - sample.outline.derived(_centre)) * sample.outline.spacing
-    found = found | {"com": math.hypot(*shift), "integ_int": found["volume"] * total / len(values)}
+    found = found | {"com": math.hypot(*shift), "integ_int": found["volume"] * sample.values.mean(dtype=float)}
     if "moran_i" in wanted or "geary_c" in wanted:
-        found["moran_i"], found["geary_c"] = autocorrelation(values, sample.footprint)
+        found["moran_i"], found["geary_c"] = autocorrelation(sample.values.astype(float), sample.footprint)
     return found
 
 
 def _centre(outline: Footprint) -> np.ndarray:
-    return outline.indices.mean(axis=0)
+    return shape.centre(outline.inside)
 
 
 def _geometry(outline: Footprint) -> dict[str, float]:

@@ -92,43 +92,40 @@ def _first_order(sample: Own, wanted: Collection[str]) -> dict[str, float]:
     }
 
 
-def _matrices(sample: Own, steps: np.ndarray, falling: bool) -> list[tuple[np.ndarray, np.ndarray]]:
-    """The steps and weights of each matrix: one for each step, or with weighting one for all."""
+def _groups(sample: Own, steps: np.ndarray, falling: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The steps of each matrix, and their weights: a matrix for each step, or with weighting one for all."""
     weighting = sample.settings.weighting
     if weighting is None or not len(steps):
-        return [(step[None], _ONE) for step in steps]
+        return steps[:, None], _ONE
     if weighting == "no_weighting":
-        return [(steps, np.ones(len(steps)))]
+        return steps[None], np.ones(len(steps))
     lengths = np.linalg.norm(steps * sample.footprint.spacing, _NORMS[weighting], axis=1)
-    return [(steps, np.exp(-(lengths**2)) if falling else lengths)]
+    return steps[None], np.exp(-(lengths**2)) if falling else lengths
 
 
 def _glcm(sample: Own, wanted: Collection[str]) -> dict[str, float]:
     settings = sample.settings
-    rows = (
-        cooccurrence.cooccurrence_features(sample.levels, WHOLE, *matrix, settings.symmetric_glcm, "MCC" in wanted)
-        for matrix in _matrices(sample, sample.steps(settings.flat_axis), falling=True)
-    )
+    groups = _groups(sample, sample.steps(settings.flat_axis), falling=True)
+    rows = cooccurrence.cooccurrence_features(sample.levels, WHOLE, *groups, settings.symmetric_glcm, "MCC" in wanted)
     return averaged(cooccurrence.NAMES, rows)
 
 
 def _glrlm(sample: Own, wanted: Collection[str]) -> dict[str, float]:
     steps = sample.footprint.derived(lined_directions, sample.settings.flat_axis)
-    matrices = _matrices(sample, steps, falling=False)
-    return averaged(sizes.NAMES, (run_features(sample.levels, WHOLE, *matrix) for matrix in matrices))
+    return averaged(sizes.NAMES, run_features(sample.levels, WHOLE, *_groups(sample, steps, falling=False)))
 
 
 def _glszm(sample: Own, wanted: Collection[str]) -> dict[str, float]:
     zones = sample.zones(sample.settings.flat_axis)
-    return averaged(sizes.NAMES, [zones.features(zones.sizes(), WHOLE)])
+    return averaged(sizes.NAMES, zones.features(zones.sizes(), WHOLE))
 
 
 def _gldm(sample: Own, wanted: Collection[str]) -> dict[str, float]:
-    return averaged(sizes.NAMES, [sample.neighbourhoods(sample.settings.flat_axis).dependence_features()])
+    return averaged(sizes.NAMES, sample.neighbourhoods(sample.settings.flat_axis).dependence_features())
 
 
 def _ngtdm(sample: Own, wanted: Collection[str]) -> dict[str, float]:
-    return averaged(TONE_NAMES, [sample.neighbourhoods(sample.settings.flat_axis).tone_features(count_isolated=True)])
+    return averaged(TONE_NAMES, sample.neighbourhoods(sample.settings.flat_axis).tone_features(count_isolated=True))
 
 
 def _shape(sample: Own, wanted: Collection[str]) -> dict[str, float]:

@@ -4,14 +4,13 @@ import numpy as np
 import SimpleITK as sitk
 
 from radstudy.features.frame import Frame
-from radstudy.imaging.volume import Box, starts, stops, widened, within
+from radstudy.imaging.volume import Box, slabs_of, starts, stops, widened, within
 
 # Deriche's fit to a Gaussian and to its second derivative: two damped waves, as amplitude and exponent.
 _EXPONENTS = np.array([-1.3932 + 0.6681j, -1.3732 + 2.0787j])
 _GAUSSIAN = np.array([1.3530 - 1.8151j, -0.3531 - 0.0902j])
 _CURVATURE = np.array([-1.3563 - 5.2318j, 0.3446 + 2.2355j])
 _REACH = 20  # sigmas; the waves are then under 1e-11, and results are rounded to 1e-7
-_SLAB_VOXELS = 2**18
 
 
 def gradient_magnitude(frame: Frame, box: Box, use_spacing: bool) -> np.ndarray:
@@ -66,9 +65,7 @@ def _along(array: np.ndarray, operator: np.ndarray, axis: int, frame: Frame | No
     """Slab by slab, so that double precision is never needed for the whole window."""
     out = np.empty([len(operator) if k == axis else side for k, side in enumerate(array.shape)], np.float32)
     source, target = (array.swapaxes(0, 1), out.swapaxes(0, 1)) if axis == 0 else (array, out)
-    thickness = max(1, _SLAB_VOXELS // source[0].size)
-    for start in range(0, len(source), thickness):
-        slab = source[start : start + thickness]
-        slab = np.ascontiguousarray(frame.converted(slab) if frame else slab, float)
-        target[start : start + thickness] = slab @ operator.T if axis == 2 else operator @ slab
+    for part in slabs_of(source.shape):
+        slab = np.ascontiguousarray(frame.converted(source[part]) if frame else source[part], float)
+        target[part] = slab @ operator.T if axis == 2 else operator @ slab
     return out

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from radstudy.features.compiled import at, kernel
-from radstudy.features.texture.levels import Levels
-from radstudy.features.texture.maximal_correlation import maximal_correlation
+from radstudy.features.compiled import at, inner, kernel
+from radstudy.features.texture.levels import Levels, batches
+from radstudy.features.texture.maximal_correlation import maximal_correlations
 
 NAMES = (
     *("joint_max", "joint_avg", "joint_var", "joint_entr", "diff_avg", "diff_var", "diff_entr", "sum_avg", "sum_var"),
@@ -18,17 +18,19 @@ _COUNT_LOG_COUNT = np.array([0.0] + [count * math.log2(count) for count in range
 
 
 def cooccurrence_features(
-    levels: Levels, part: slice, steps: np.ndarray, weights: np.ndarray, symmetric: bool = True, mcc: bool = False
-) -> np.ndarray | None:
-    """`NAMES` of the weighted sum of the steps' matrices, or None if no two voxels are a step apart."""
+    levels: Levels, part: slice, groups: np.ndarray, weights: np.ndarray, symmetric: bool = True, mcc: bool = False
+) -> np.ndarray:
+    """A row of `NAMES` for each group of steps, from the weighted sum of their matrices, unless that is empty."""
     footprint, size = levels.footprint, len(levels.greys)
-    matrix = np.zeros((size, size))
-    _count_pairs(levels.grid, footprint.positions[part], steps @ footprint.strides, weights, symmetric, matrix)
-    rows, columns = np.zeros(size), np.zeros(size)
-    features = _features(matrix, levels.greys, rows, columns, _COUNT_LOG_COUNT)
-    if math.isnan(features[0]):
-        return None
-    return np.array([*features, maximal_correlation(matrix, rows, columns) if mcc else math.nan])
+    offsets, found = groups @ footprint.strides, np.full((len(groups), len(NAMES)), math.nan)
+    for batch in batches(len(groups), size * size):
+        out = found[batch]
+        matrices, margins = np.zeros((len(out), size, size)), np.zeros((len(out), 2, size))
+        _count_pairs(levels.grid, footprint.positions[part], offsets[batch], weights, symmetric, matrices)
+        _features_of_each(matrices, levels.greys, margins, _COUNT_LOG_COUNT, out)
+        if mcc:
+            out[:, -1] = maximal_correlations(matrices, margins)
+    return found[~np.isnan(found[:, 0])]
 
 
 @kernel
@@ -36,18 +38,30 @@ def _count_pairs(
     grid: np.ndarray, positions: np.ndarray, offsets: np.ndarray, weights: np.ndarray, symmetric: bool, out: np.ndarray
 ) -> None:
     """Column 0 collects the pairs that leave the region."""
-    for step in range(len(offsets)):
-        offset, weight = offsets[step], weights[step]
-        for voxel in range(len(positions)):
-            position = positions[voxel]
-            out[grid[at(position)], grid[at(position + offset)]] += weight
-    if symmetric:
-        for i in range(1, len(out)):
-            for j in range(1, i + 1):
-                out[at(i), at(j)] = out[at(j), at(i)] = out[at(i), at(j)] + out[at(j), at(i)]
+    for group in range(len(offsets)):
+        matrix = out[group]
+        for step in range(len(weights)):
+            offset, weight = offsets[group, step], weights[step]
+            for voxel in range(len(positions)):
+                position = positions[voxel]
+                matrix[grid[at(position)], grid[at(position + offset)]] += weight
+        if symmetric:
+            for i in range(1, len(matrix)):
+                for j in range(1, i + 1):
+                    matrix[at(i), at(j)] = matrix[at(j), at(i)] = matrix[at(i), at(j)] + matrix[at(j), at(i)]
 
 
 @kernel
+def _features_of_each(
+    matrices: np.ndarray, greys: np.ndarray, margins: np.ndarray, count_log_count: np.ndarray, out: np.ndarray
+) -> None:
+    for k in range(len(matrices)):
+        found = _features(matrices[k], greys, margins[k, 0], margins[k, 1], count_log_count)
+        for column in range(len(found)):
+            out[k, column] = found[column]
+
+
+@inner
 def _moments(counts: np.ndarray, total: float) -> tuple[float, float, float, float, float]:
     """Mean, second to fourth central moments, and entropy of a histogram over 0, 1, 2, ..."""
     mean = second = third = fourth = entropy = 0.0
@@ -63,7 +77,7 @@ def _moments(counts: np.ndarray, total: float) -> tuple[float, float, float, flo
     return mean, second, third, fourth, entropy
 
 
-@kernel
+@inner
 def _features(
     matrix: np.ndarray, greys: np.ndarray, rows: np.ndarray, columns: np.ndarray, count_log_count: np.ndarray
 ) -> tuple[float, ...]:

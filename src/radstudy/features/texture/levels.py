@@ -1,5 +1,6 @@
 """Grey levels: bin edges, and a region's voxels as bins."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ from radstudy.features.footprint import Footprint
 
 MAX_BINS = 100_000
 MAX_LEVELS = 5_000
+_CELLS_IN_A_BATCH = 2**16  # they then stay in the processor's cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +37,12 @@ class Levels:
         return cls(footprint, grid, greys)
 
 
+def batches(matrices: int, cells: int) -> Iterator[slice]:
+    """Small matrices go to a kernel together: a call for each would take longer than its work, and hold the GIL."""
+    size = max(1, _CELLS_IN_A_BATCH // cells)
+    return (slice(start, start + size) for start in range(0, matrices, size))
+
+
 def pyradiomics_bins(values: np.ndarray, width: float | None, count: int | None) -> np.ndarray:
     """Edges are rounded in the image's own floating type, as one voxel in another bin moves a feature by 1%."""
     low, high = values.min(), values.max()
@@ -54,14 +62,15 @@ def pyradiomics_bins(values: np.ndarray, width: float | None, count: int | None)
 
 def ibsi_bins(values: np.ndarray, width: float | None, count: int | None, floor: float | None) -> np.ndarray:
     """Fixed bin number, or fixed bin size counted from `floor` (by default, the region's minimum)."""
-    values = values.astype(float, copy=False)
-    low, high = values.min(), values.max()
+    low, high = float(values.min()), float(values.max())
+    bins = np.empty(len(values), np.int64)
     if count is not None or width is None:
-        scaled = (count or 1) * (values - low) / ((high - low) or 1)
-        return np.minimum(scaled.astype(np.int64) + 1, count or 1)
-    floor = low if floor is None else floor
-    _check_count((high - floor) / width)
-    return ((values - floor) / width).astype(np.int64) + 1
+        _scale(values.astype(float, copy=False), low, float(count or 1), (high - low) or 1.0, count or 1, bins)
+    else:
+        floor = low if floor is None else float(floor)
+        _check_count((high - floor) / width)
+        _scale(values.astype(float, copy=False), floor, 1.0, float(width), MAX_BINS + 1, bins)
+    return bins
 
 
 def _check_count(bins: float) -> None:
@@ -70,6 +79,12 @@ def _check_count(bins: float) -> None:
             f"The region's intensities span {bins:.3g} bins, over the limit of {MAX_BINS:,}. "
             "Raise extraction.bin_width, set extraction.bin_count, or normalise the image."
         )
+
+
+@kernel
+def _scale(values: np.ndarray, floor: float, times: float, over: float, last: int, bins: np.ndarray) -> None:
+    for voxel in range(len(values)):
+        bins[voxel] = min(int(times * (values[voxel] - floor) / over) + 1, last)
 
 
 @kernel

@@ -13,12 +13,19 @@ _EPSILON = float(np.spacing(1))
 _MOST_STEPS = 300
 
 
-def maximal_correlation(matrix: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> float:
-    """`matrix` is overwritten. Its row and column 0 are unused, and `rows` and `columns` are its margins."""
-    if len(matrix) <= 2:
-        return 1.0
-    basis = np.empty((min(len(matrix), _MOST_STEPS) + 1, len(matrix)))
-    return math.sqrt(_second_eigenvalue(matrix, rows, columns, basis))
+def maximal_correlations(matrices: np.ndarray, margins: np.ndarray) -> np.ndarray:
+    """The matrices are overwritten. Row and column 0 are unused, and `margins[k]` holds the row and column sums."""
+    count, size, _ = matrices.shape
+    eigenvalues = np.ones(count)
+    if size > 2:
+        _second_eigenvalues(matrices, margins, np.empty((min(size, _MOST_STEPS) + 1, size)), eigenvalues)
+    return np.sqrt(eigenvalues)
+
+
+@summing_kernel
+def _second_eigenvalues(matrices: np.ndarray, margins: np.ndarray, basis: np.ndarray, out: np.ndarray) -> None:
+    for k in range(len(matrices)):
+        out[k] = _second_eigenvalue(matrices[k], margins[k, 0], margins[k, 1], basis)
 
 
 @summing_kernel
@@ -58,6 +65,8 @@ def _second_eigenvalue(matrix: np.ndarray, rows: np.ndarray, columns: np.ndarray
     size, total = len(matrix), 0.0
     for i in range(size):
         total += rows[i]
+    if total == 0:
+        return math.nan
     guard = _EPSILON * total * total  # pyradiomics adds this, and with rare levels it shows
     vector, through = np.zeros(size), np.zeros(size)
     for i in range(size):

@@ -29,15 +29,15 @@ class Neighbourhoods:
         return cls(levels.greys, *tallies)
 
     def dependence_features(self) -> np.ndarray:
-        """`sizes.NAMES`."""
-        return size_features(self.dependence, self.greys, None, self.dependence.sum())
+        """A row of `sizes.NAMES`."""
+        return size_features(self.dependence[None], self.greys, None, self.dependence.sum())
 
-    def tone_features(self, count_isolated: bool) -> np.ndarray | None:
-        """`TONE_NAMES`, or None if no voxel counts."""
+    def tone_features(self, count_isolated: bool) -> np.ndarray:
+        """A row of `TONE_NAMES`, unless no voxel counts."""
         counts = self.dependence.sum(axis=1) - (0 if count_isolated else self.isolated)
         present, voxels = counts > 0, counts.sum()
         if not voxels:
-            return None
+            return np.empty((0, len(TONE_NAMES)))
         p, s, levels = counts[present] / voxels, self.differences[present], np.count_nonzero(present)
         contrast, busyness, complexity, strength = _level_pairs(self.greys[present], p, s)
         weighted, plain = p @ s, s.sum()
@@ -48,7 +48,8 @@ class Neighbourhoods:
                 weighted / busyness if busyness else 0,
                 complexity / voxels,
                 strength / plain if plain else 0,
-            ]
+            ],
+            ndmin=2,
         )
 
 

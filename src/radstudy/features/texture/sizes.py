@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from radstudy.features.compiled import kernel
+from radstudy.features.compiled import inner, kernel
 
 NAMES = (
     *("small", "large", "low", "high", "small_low", "small_high", "large_low", "large_high"),
@@ -13,13 +13,24 @@ NAMES = (
 )
 
 
-def size_features(matrix: np.ndarray, greys: np.ndarray, sizes: np.ndarray | None, voxels: float) -> np.ndarray:
-    """`NAMES` of a matrix whose column k counts size `sizes[k]`, by default k."""
-    sizes = np.arange(matrix.shape[1]) if sizes is None else sizes
-    return np.array(_features(matrix, greys, sizes, float(voxels)))
+def size_features(matrices: np.ndarray, greys: np.ndarray, sizes: np.ndarray | None, voxels: float) -> np.ndarray:
+    """A row of `NAMES` for each matrix, whose column k counts size `sizes[k]`, by default k."""
+    found = np.empty((len(matrices), len(NAMES)))
+    _features_of_each(matrices, greys, np.arange(matrices.shape[2]) if sizes is None else sizes, float(voxels), found)
+    return found
 
 
 @kernel
+def _features_of_each(
+    matrices: np.ndarray, greys: np.ndarray, sizes: np.ndarray, voxels: float, out: np.ndarray
+) -> None:
+    for k in range(len(matrices)):
+        found = _features(matrices[k], greys, sizes, voxels)
+        for column in range(len(found)):
+            out[k, column] = found[column]
+
+
+@inner
 def _features(matrix: np.ndarray, greys: np.ndarray, sizes: np.ndarray, voxels: float) -> tuple[float, ...]:
     by_grey, by_size = np.zeros(len(greys)), np.zeros(len(sizes))
     total = logs = squares = grey_sum = size_sum = 0.0

@@ -22,31 +22,28 @@ class Zones:
     def of(cls, levels: Levels, flat_axis: int | None) -> "Zones":
         positions = levels.footprint.positions
         offsets = directions((1,), flat_axis) @ levels.footprint.strides
-        members, firsts = np.empty(len(positions) + 1, np.int64), np.empty(len(positions), np.int64)
+        members, firsts = np.empty(len(positions) + 1, np.int64), np.empty(len(positions) + 1, np.int64)
         count = _flood(levels.grid.copy(), positions, np.concatenate([offsets, -offsets]), members, firsts)
-        return cls(levels, members[:-1], firsts[:count])
+        firsts[count] = len(positions)
+        return cls(levels, members[:-1], firsts[: count + 1])
 
     def sizes(self) -> np.ndarray:
-        return np.diff(self.firsts, append=len(self.members))
+        return self.firsts[1:] - self.firsts[:-1]
 
     def least(self, grid: np.ndarray) -> np.ndarray:
-        return np.minimum.reduceat(grid[self.members], self.firsts)
+        return np.minimum.reduceat(grid[self.members], self.firsts[:-1]).astype(np.int64)
 
     def features(self, measures: np.ndarray, part: slice) -> np.ndarray:
-        """`sizes.NAMES` of the matrix of level by the zones' measures."""
+        """A row of `sizes.NAMES`, of the matrix of level by the zones' measures."""
         start, stop, _ = part.indices(len(self.members))
-        chosen = slice(*np.searchsorted(self.firsts, [start, stop]))
-        occurs = np.bincount(measures[chosen]) > 0
-        sizes, greys = np.flatnonzero(occurs), self.levels.greys
-        rows = self.levels.grid[self.members[self.firsts[chosen]]].astype(np.int64)
-        cells = rows * len(sizes) + np.searchsorted(sizes, measures[chosen])
-        matrix = np.bincount(cells, minlength=len(greys) * len(sizes)).reshape(len(greys), -1)
-        return size_features(matrix.astype(float), greys, sizes, stop - start)
+        chosen, greys = slice(*self.firsts.searchsorted([start, stop])), self.levels.greys
+        matrix, sizes = _tallied(self.levels.grid, self.members, self.firsts[chosen], measures[chosen], len(greys))
+        return size_features(matrix[None], greys, sizes, stop - start)
 
 
 def edge_distances(footprint: Footprint, flat_axis: int | None) -> np.ndarray:
     """On the flat grid: the fewest steps through faces that lead out of the region."""
-    distances = np.zeros(footprint.padded.size, np.int64)
+    distances = np.zeros(footprint.padded.size, np.uint16)
     _sweep(footprint.positions, np.delete(footprint.strides, [] if flat_axis is None else flat_axis), distances)
     return distances
 
@@ -75,6 +72,27 @@ def _flood(grid: np.ndarray, positions: np.ndarray, offsets: np.ndarray, queue: 
             for new in range(found, tail):
                 grid[at(queue[at(new)])] = 0
     return zones
+
+
+@kernel
+def _tallied(
+    grid: np.ndarray, members: np.ndarray, firsts: np.ndarray, measures: np.ndarray, levels: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The zones counted by level and measure, with a column for each measure that occurs; and those measures."""
+    largest = count = 0
+    for measure in measures:
+        largest = max(largest, measure)
+    columns, occurring = np.zeros(largest + 1, np.int64), np.zeros(len(measures), np.int64)
+    for measure in measures:
+        columns[at(measure)] = 1
+    for measure in range(largest + 1):
+        if columns[measure]:
+            columns[measure], occurring[count] = count, measure
+            count += 1
+    matrix = np.zeros((levels, count))
+    for zone in range(len(firsts)):
+        matrix[grid[at(members[at(firsts[zone])])], at(columns[at(measures[zone])])] += 1
+    return matrix, occurring[:count]
 
 
 @kernel

@@ -83,14 +83,8 @@ def image_on(image: Volume, grid: Grid, method: str) -> Volume:
     target = empty(grid)
     if image.grid == target.grid:
         return image
-    filter_ = sitk.ResampleImageFilter()
-    filter_.SetSize(grid["shape"][::-1])
-    filter_.SetOutputOrigin(grid["origin"])
-    filter_.SetOutputSpacing(grid["spacing"])
-    filter_.SetOutputDirection(grid["direction"])
-    filter_.SetInterpolator(interpolator(method))
-    filter_.SetDefaultPixelValue(float(np.median(image.array[np.ix_(*[[0, -1]] * 3)])))
-    return Volume.from_sitk(filter_.Execute(image.to_sitk()))
+    corners = float(np.median(image.array[np.ix_(*[[0, -1]] * 3)]))
+    return target.holding(resampled(image, target, interpolator(method), outside=corners))
 
 
 def mask_on(mask: Volume, grid: Grid) -> Volume:

@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import Field
 
-from radstudy.data.errors import InputError, listed, suggest
+from radstudy.data.errors import InputError, listed
+from radstudy.data.validated import Checked, checked
 
 StepName = Literal["n4", "register", "strip", "resample", "normalise", "ratio"]
 _MUST_PRECEDE = (
@@ -14,10 +15,6 @@ _MUST_PRECEDE = (
 )
 Positive = Annotated[float, Field(gt=0)]
 Landmarks = Annotated[list[float], Field(min_length=11, max_length=11)]
-
-
-class Checked(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
 class N4(Checked):
@@ -123,9 +120,11 @@ class Settings(Checked):
 
 def parse(settings: Mapping[str, Any]) -> Settings:
     """Check each setting, and that they agree. Steps set to null are dropped."""
-    parsed = checked(Settings, settings, "preprocessing")
+    parsed = checked(Settings, settings, "preprocessing.")
     given = {name: step for name, step in parsed.steps.items() if step is not None}
-    steps = {name: checked(STEPS[name], step, f"preprocessing.steps.{name}") for name, step in given.items()}
+    steps: dict[str, Any] = {
+        name: checked(STEPS[name], step, f"preprocessing.steps.{name}.") for name, step in given.items()
+    }
     if unplaced := [name for name in steps if parsed.order.count(name) != 1]:
         raise InputError(f"preprocessing.order must name each step once, and does not for {listed(unplaced)}.")
     if "strip" in steps and steps["strip"].method == "tool" and not steps["strip"].tool:
@@ -136,18 +135,3 @@ def parse(settings: Mapping[str, Any]) -> Settings:
         if early in steps and late in steps and parsed.order.index(early) > parsed.order.index(late):
             raise InputError(f"In preprocessing.order, {early} must come before {late}.")
     return parsed.model_copy(update={"steps": steps})
-
-
-def checked(model: type[BaseModel], given: object, where: str) -> Any:
-    """The settings as the model, or an error naming each wrong key under `where`."""
-    try:
-        return model.model_validate(given)
-    except ValidationError as error:
-        problems = {}
-        for problem in error.errors():
-            key = ".".join([where, *map(str, problem["loc"][:1])])
-            if problem["type"] == "extra_forbidden":
-                problems[key] = f"{key} is not a setting. {suggest(str(problem['loc'][-1]), model.model_fields)}"
-            else:
-                problems[key] = f"{key} cannot be {str(problem['input'])[:60]!r}. {problem['msg']}."
-        raise InputError(" ".join(problems.values())) from None

@@ -10,7 +10,6 @@ out of both.
 import sys
 import time
 import warnings
-from collections import Counter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest import mock
@@ -22,7 +21,6 @@ from threadpoolctl import threadpool_limits
 
 from radstudy.config.compose import Composer
 from radstudy.data.generated_follow_up import OVERRIDES, follow_up_table
-from radstudy.models.explainable_boosting import ExplainableBoosting
 from radstudy.study.study import Study
 from radstudy.transforms.umap_embedding import UmapEmbedding
 from radstudy.validation.classification_metrics import classification_metrics
@@ -30,29 +28,31 @@ from radstudy.validation.cross_validation import FINAL, CrossValidation
 from radstudy.validation.predictions import Predictions
 from radstudy.validation.scoring import Scorer
 
-INSIDE = Counter()  # wall and CPU seconds inside libraries that both sides call alike
+IN_UMAP = np.zeros(2)  # wall and CPU seconds inside umap-learn, which both sides call alike
 
 
 def clocks():
     return np.array([time.perf_counter(), time.process_time()])
 
 
-def metered(name, function):
+def metered(function):
     def call(*arguments):
         start = clocks()
         result = function(*arguments)
-        INSIDE[name] += clocks() - start
+        IN_UMAP[:] += clocks() - start
         return result
 
     return call
 
 
 def timed(function):
-    """Wall and CPU seconds outside UMAP, the same inside InterpretML, and the result."""
-    INSIDE.clear()
-    start = clocks()
-    result = function()
-    return clocks() - start - INSIDE["umap"], INSIDE["boosting"], result
+    """Wall and CPU seconds outside UMAP in the quickest of three runs, and the result."""
+    times = []
+    for _ in range(3):
+        start = clocks() - IN_UMAP
+        result = function()
+        times.append(clocks() - IN_UMAP - start)
+    return np.min(times, axis=0), result
 
 
 def report(name, ours, theirs, remark=""):
@@ -65,10 +65,6 @@ def plain_umap(z, test, patients):
     """Ours, as umap-learn's own `transform` would take far longer."""
     step = UmapEmbedding()
     return step.fit_transform(z, groups=patients), step.transform(test)
-
-
-def plain_boosting(z, y, patients, test):
-    return ExplainableBoosting()._machine(z, y, patients).predict_proba(test)[:, 1]
 
 
 def compare(name, cohort, **libraries):
@@ -95,15 +91,12 @@ def compare(name, cohort, **libraries):
 
     fit(*study.folds.splits[0])
     recipe, count = study.recipe(config)[0], config["validation"]["bootstraps"]
-    (ours, our_boosting, _), (theirs, their_boosting, risk) = timed(our_fits), timed(nested)
-    whole, whole_boosting, result = timed(lambda: Study(config, study.cohort).run(config))
+    (ours, _), (theirs, risk) = timed(our_fits), timed(nested)
+    whole, result = timed(lambda: Study(config, study.cohort).run(config))
     interval = timed(lambda: plain.auc_interval(y, risk, patients, count))[0]
     auc = np.mean([metrics.roc_auc_score(y[test], risk[test]) for _, test in study.folds.splits])
     report(f"{name}: fits", ours, theirs, f"AUC {result.metrics['auc'].value:.3f} and {auc:.3f}")
     report("  with intervals", whole, theirs + interval)
-    if libraries:
-        report("  fits, less InterpretML", ours - our_boosting, theirs - their_boosting)
-        report("  with intervals, less InterpretML", whole - whole_boosting, theirs + interval - their_boosting)
     return study.cohort, result.predictions.first_of_each_row().risk
 
 
@@ -116,7 +109,7 @@ def compare_bootstrap(cohort, risk, count=2000):
         classification_metrics(scorer, cohort, predictions)
         return scorer.estimate(scorer.concordance(predictions))
 
-    (our_time, _, auc), (their_time, _, (low, high)) = (
+    (our_time, auc), (their_time, (low, high)) = (
         timed(ours),
         timed(lambda: plain.auc_interval(y, risk, cohort.patients, count)),
     )
@@ -128,13 +121,9 @@ def main(data):
     for name in ("nomogram", "serfe", "voting"):
         cohort, risk = compare(name, arita)
     compare_bootstrap(cohort, risk)
-    with (
-        TemporaryDirectory() as folder,
-        mock.patch.object(UmapEmbedding, "_layout", metered("umap", UmapEmbedding._layout)),
-        mock.patch.object(ExplainableBoosting, "_machine", metered("boosting", ExplainableBoosting._machine)),
-    ):
+    with TemporaryDirectory() as folder, mock.patch.object(UmapEmbedding, "_layout", metered(UmapEmbedding._layout)):
         follow_up_table().to_csv(table := Path(folder, "scans.csv"), index=False)
-        compare("remaining_survival", [f"cohort.path='{table}'", *OVERRIDES], umap=plain_umap, boosting=plain_boosting)
+        compare("remaining_survival", [f"cohort.path='{table}'", *OVERRIDES], umap=plain_umap)
 
 
 if __name__ == "__main__":

@@ -1,9 +1,10 @@
-"""The four classification recipes as a careful user would write them with scikit-learn and SciPy.
+"""The four classification recipes as a careful user would write them with scikit-learn, SciPy and InterpretML.
 
 Each function takes training features, labels and patients, and test features, and returns the test risks.
 """
 
 import numpy as np
+from interpret.glassbox import ExplainableBoostingClassifier
 from scipy import special, stats
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import RandomForestClassifier
@@ -118,8 +119,8 @@ def cut_z(column, y, patients, cuts):
     return unit.sum(axis=0), np.abs((unit[:, 1:] * unit[:, :-1]).sum(axis=0)).clip(max=1)
 
 
-def remaining_survival(x, y, patients, test, umap, boosting):
-    """`umap` and `boosting` fit those two libraries. A patient's rows are in order of date."""
+def remaining_survival(x, y, patients, test, umap):
+    """`umap` fits that library. A patient's rows are in order of date."""
     imputer = SimpleImputer(strategy="median").fit(x)
     x, test, patients = imputer.transform(x), imputer.transform(test), np.unique(patients, return_inverse=True)[1]
     parts, kept = [train for train, _ in folds(y, patients, 5)], []
@@ -137,5 +138,9 @@ def remaining_survival(x, y, patients, test, umap, boosting):
                 kept.append(j)
     kept = np.array(kept)[uncorrelated(x[:, kept], 0.8)]
     z, test = umap(*standardised(x[:, kept], test[:, kept]), patients)
-    scaler = StandardScaler().fit(z)
-    return boosting(scaler.transform(z), y, patients, scaler.transform(test))
+    scaler, bags = StandardScaler().fit(z), np.full((len(y), len(parts)), -1, np.int8)
+    for number, train in enumerate(parts):
+        bags[train, number] = 1
+    settings = {"max_bins": 32, "max_interaction_bins": 32, "interactions": 1, "outer_bags": 5, "learning_rate": 0.03}
+    machine = ExplainableBoostingClassifier(feature_types=["continuous"] * z.shape[1], n_jobs=1, **settings)
+    return machine.fit(scaler.transform(z), y, bags=bags).predict_proba(scaler.transform(test))[:, 1]

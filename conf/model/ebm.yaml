@@ -3,3 +3,4 @@ bags: 5
 interactions: 1
 bins: 32
 learning_rate: 0.03
+smoothing: 75  # first rounds, which cut at random

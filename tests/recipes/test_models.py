@@ -4,22 +4,17 @@ import numpy as np
 import pytest
 from cohorts import SURVIVAL, survival_arrays, survival_table
 from scipy.special import logit
-from sklearn.ensemble import RandomForestClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
-from sksurv.ensemble import GradientBoostingSurvivalAnalysis
 
 from radstudy.config.build import build
 from radstudy.config.compose import BUILT_IN, Composer
 from radstudy.models.autogluon import AutoGluon
-from radstudy.models.boosted_survival import BoostedSurvival
 from radstudy.models.contributions import contribution_unit, contributions
-from radstudy.models.explainable_boosting import ExplainableBoosting
 from radstudy.models.forest import Forest
 from radstudy.models.logistic import LogisticModel
 from radstudy.models.neighbours import NearestNeighbours
 from radstudy.models.svm import SupportVectorMachine
-from radstudy.models.trees import leaf_values, packed
 from radstudy.stats.concordance import concordance
 from radstudy.study.archive import load_model, save_model
 from radstudy.study.fitted_model import FittedModel
@@ -73,32 +68,6 @@ def test_neighbours_are_scikit_learns():
     theirs = KNeighborsClassifier(7).fit(x[:100], y[:100]).predict_proba(x[100:])[:, 1]
     ours = NearestNeighbours(7).fit(x[:100], y[:100]).predict_proba(x[100:])[:, 1]
     assert ours == pytest.approx((7 * theirs + y[:100].mean()) / 8)
-
-
-def test_forests_predict_and_rank_features_as_scikit_learns():
-    x, y = labelled()
-    theirs = RandomForestClassifier(200, min_samples_leaf=3, random_state=0).fit(x[:100], y[:100])
-    risk = theirs.predict_proba(x)[:, 1]
-    assert leaf_values(packed([tree.tree_ for tree in theirs]), x).mean(axis=1) == pytest.approx(risk)
-    ours = Forest().fit(x[:100], y[:100])
-    assert np.abs(ours.predict_proba(x)[:, 1] - risk).mean() < 0.03
-    assert ours.feature_importances_ == pytest.approx(theirs.feature_importances_, abs=0.04)
-
-
-def test_boosting_tables_give_their_libraries_predictions():
-    x, y = labelled(features=3)
-    ours, new = ExplainableBoosting(bags=2).fit(x, y), np.vstack([x, 5 * x])
-    new[0, 0] = ours.cuts_[0][0][10]
-    assert len(ours.term_columns_) == 4
-    assert ours.predict_proba(new) == pytest.approx(ours._machine(x, y, np.arange(150)).predict_proba(new))
-    x, y = survival_arrays()
-    settings = {"max_depth": 2, "min_samples_leaf": 10, "max_features": "sqrt", "random_state": 0}
-    theirs, ours = (
-        GradientBoostingSurvivalAnalysis(n_estimators=30, **settings).fit(x, y),
-        BoostedSurvival(30).fit(x, y),
-    )
-    curves = [curve([100, 400]) for curve in theirs.predict_survival_function(x)]
-    assert ours.predict_survival(x, np.array([100, 400])) == pytest.approx(np.array(curves))
 
 
 @pytest.mark.parametrize(

@@ -8,20 +8,20 @@ from sklearn.base import BaseEstimator
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from radstudy.data.outcome import survival_outcome, time_and_event
 from radstudy.models.cox import LinearCox
-from radstudy.models.trees import leaf_values, packed
-from radstudy.stats.cox import baseline_hazard
+from radstudy.models.trees import MAX_FEATURES, Grower, leaf_values, packed
+from radstudy.stats.cox import baseline_hazard, martingale_residuals
 
 
 class BoostedSurvival(BaseEstimator):
-    """scikit-survival's boosting. The risk is a log hazard, zero on average in training."""
+    """Each tree fits the events less those expected so far. The risk is a log hazard, zero on average in training."""
 
     _parameter_constraints: ClassVar = {
         "trees": [Interval(Integral, 1, 100_000, closed="both")],
         "learning_rate": [Interval(Real, 0, 1, closed="right")],
         "depth": [Interval(Integral, 1, None, closed="left")],
         "leaf_size": [Interval(Integral, 1, None, closed="left")],
+        "max_features": MAX_FEATURES,
     }
 
     def __init__(
@@ -41,26 +41,20 @@ class BoostedSurvival(BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
-        from sksurv.ensemble import GradientBoostingSurvivalAnalysis
-
-        X, y = validate_data(self, X, dtype=float), survival_outcome(*time_and_event(y))
-        boosted = GradientBoostingSurvivalAnalysis(
-            n_estimators=self.trees,
-            learning_rate=self.learning_rate,
-            max_depth=self.depth,
-            min_samples_leaf=self.leaf_size,
-            max_features=self.max_features,
-            random_state=self.random_state or 0,
-        ).fit(X, y)
-        self.trees_ = packed([tree.tree_ for tree in boosted.estimators_[:, 0]])
-        self.mean_ = float(leaf_values(self.trees_, X).sum(axis=1).mean())
+        X = validate_data(self, X, dtype=float, order="C")
+        grower = Grower(X, self.max_features, self.random_state)
+        trees, risk = [], np.zeros(len(X))
+        for _ in range(self.trees):
+            trees.append(grower.grow(martingale_residuals(y, risk), np.ones(len(X)), self.leaf_size, self.depth)[0])
+            risk += self.learning_rate * leaf_values(packed(trees[-1:]), X)[:, 0]
+        self.trees_, self.mean_ = packed(trees), float(risk.mean())
         self.times_, self.hazard_ = baseline_hazard(y, self.predict(X))
         return self
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         check_is_fitted(self, "trees_")
         total = leaf_values(self.trees_, validate_data(self, X, dtype=float, reset=False)).sum(axis=1)
-        return self.learning_rate * (total - self.mean_)
+        return self.learning_rate * total - self.mean_
 
     predict_survival = LinearCox.predict_survival  # proportional hazards, whatever gives the risk
     score = LinearCox.score

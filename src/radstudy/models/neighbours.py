@@ -5,10 +5,10 @@ from numbers import Integral
 from typing import ClassVar
 
 import numpy as np
-from scipy.spatial.distance import cdist
 from sklearn.utils._param_validation import Interval
 
 from radstudy.models.classifier import Classifier, distance_scale
+from radstudy.stats.distances import squared_distances
 
 
 class NearestNeighbours(Classifier):
@@ -26,12 +26,12 @@ class NearestNeighbours(Classifier):
     def _learn(self, x: np.ndarray, y: np.ndarray, groups: np.ndarray, n_radiomic: int) -> None:
         self.scale_ = distance_scale(x, n_radiomic)
         self.rows_, self.labels_ = x * self.scale_, y
-        distances = np.where(groups[:, None] == groups, np.inf, cdist(self.rows_, self.rows_))
+        distances = np.where(groups[:, None] == groups, np.inf, squared_distances(self.rows_, self.rows_))
         sizes = np.minimum(np.atleast_1d(self.k), len(y)).tolist()
         self.k_ = min(sizes, key=lambda k: np.mean((self._share(distances, k) - y) ** 2))
 
     def _risk(self, x: np.ndarray) -> np.ndarray:
-        return self._share(cdist(x * self.scale_, self.rows_), self.k_)
+        return self._share(squared_distances(x * self.scale_, self.rows_), self.k_)
 
     def _share(self, distances: np.ndarray, k: int) -> np.ndarray:
         """Rows tied with the k-th all count, so the order of the training rows does not."""

@@ -2,22 +2,23 @@
 
 from collections.abc import Sequence
 from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from radstudy.data.outcome import survival_outcome, time_and_event
+from radstudy.data.outcome import time_and_event
 from radstudy.data.splits import Splitter
+from radstudy.models.trees import MAX_FEATURES, Grower, Packed, leaf_values, leaves, packed
 from radstudy.stats.concordance import concordance
 
-_TIME_POINTS = 40  # every node stores a curve, so the forest's size and time grow with these
+_TIME_POINTS = 40  # every leaf stores a curve, so the forest's size and time grow with these
 
 
 class SurvivalForest(BaseEstimator):
-    """scikit-survival's log-rank trees, one for each bootstrap. Of several leaf sizes, the best out of bag is kept.
+    """Log-rank trees, one for each bootstrap. Of several leaf sizes, the best out of bag is kept.
 
     The risk is the mean cumulative hazard over the training cohort's event-time quantiles.
     """
@@ -25,6 +26,7 @@ class SurvivalForest(BaseEstimator):
     _parameter_constraints: ClassVar = {
         "bootstraps": [Interval(Integral, 1, 100_000, closed="both")],
         "leaf_size": [Interval(Integral, 1, None, closed="left"), "array-like"],
+        "max_features": MAX_FEATURES,
     }
 
     def __init__(
@@ -40,42 +42,50 @@ class SurvivalForest(BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None = None) -> Self:
-        X = validate_data(self, X, dtype=np.float32, order="C")
-        counts = Splitter(y, groups, self.random_state).bootstrap_counts(self.bootstraps).T.copy()
+        X, y = validate_data(self, X, dtype=float, order="C"), np.asarray(y)
+        counts = Splitter(y, groups, self.random_state).bootstrap_counts(self.bootstraps)
         time, event = time_and_event(y)
         grid = np.unique(np.quantile(time[event], np.linspace(0, 1, _TIME_POINTS + 1)[1:], method="inverted_cdf"))
         # An event moves up to the grid and a censoring down, so that nobody counts as at risk who was not.
-        position = np.where(event, np.searchsorted(grid, time), np.searchsorted(grid, time, side="right") - 1)
-        coarse = survival_outcome(np.append(grid, 0)[position], event)
-        best = -1.0
+        step = np.where(event, np.searchsorted(grid, time) + 1, np.searchsorted(grid, time, side="right"))
+        grower, votes, best = Grower(X, self.max_features, self.random_state), (counts == 0).sum(axis=1), -1.0
         for size in np.atleast_1d(self.leaf_size).tolist():
-            trees = [self._grow(X, coarse, drawn, size, number) for number, drawn in enumerate(counts)]
-            risks = np.array([tree.value[:, :, 0].mean(axis=1)[tree.apply(X)] for tree in trees])
-            votes = (counts == 0).sum(axis=0)
-            out_of_bag = (risks * (counts == 0)).sum(axis=0)[votes > 0] / votes[votes > 0]
+            trees = packed([grower.grow(event, drawn, size, times=step)[0] for drawn in counts.T])
+            reached, is_leaf = leaves(trees, X), trees["feature"] < 0
+            hazards = _hazards(_leaf_numbers(trees)[reached], counts, step, event, len(grid))
+            trees["value"][is_leaf] = hazards.cumsum(axis=1).mean(axis=1)
+            out_of_bag = (trees["value"][reached] * (counts == 0)).sum(axis=1)[votes > 0] / votes[votes > 0]
             if (score := concordance(y[votes > 0], out_of_bag)) > best:
-                best, self.leaf_size_, self.trees_ = score, size, trees
-        self.times_ = np.unique(coarse["time"])
+                best, self.leaf_size_, self.trees_, self.curves_ = score, size, trees, (1 - hazards).cumprod(axis=1)
+        self.times_ = grid
         return self
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        return self._mean_curve(X, 0).mean(axis=1)
+        x = self._checked(X)
+        return leaf_values(self.trees_, x).mean(axis=1)
 
     def predict_survival(self, X: np.ndarray, times: np.ndarray) -> np.ndarray:
-        return np.array([np.interp(times, [0, *self.times_], [1, *curve]) for curve in self._mean_curve(X, 1)])
+        x = self._checked(X)
+        curves = (self.curves_[own].mean(axis=0) for own in _leaf_numbers(self.trees_)[leaves(self.trees_, x)])
+        return np.array([np.interp(times, [0, *self.times_], [1, *curve]) for curve in curves])
 
     def score(self, X: np.ndarray, y: np.ndarray) -> float:
         return concordance(y, self.predict(X))
 
-    def _grow(self, X: np.ndarray, y: np.ndarray, drawn: np.ndarray, leaf_size: int, number: int) -> Any:
-        from sksurv.tree import SurvivalTree
-
-        seed = ((self.random_state or 0) * 100_003 + number) % 2**32
-        tree = SurvivalTree(min_samples_leaf=leaf_size, max_features=self.max_features, random_state=seed)
-        return tree.fit(X, y, sample_weight=drawn).tree_
-
-    def _mean_curve(self, X: np.ndarray, which: int) -> np.ndarray:
-        """The cumulative hazard (0) or the survival function (1), averaged over trees."""
+    def _checked(self, X: np.ndarray) -> np.ndarray:
         check_is_fitted(self)
-        X = validate_data(self, X, dtype=np.float32, order="C", reset=False)
-        return np.divide(sum(tree.value[tree.apply(X), :, which] for tree in self.trees_), len(self.trees_))
+        return validate_data(self, X, dtype=float, reset=False)
+
+
+def _leaf_numbers(trees: Packed) -> np.ndarray:
+    return (trees["feature"] < 0).cumsum() - 1
+
+
+def _hazards(leaf: np.ndarray, counts: np.ndarray, step: np.ndarray, event: np.ndarray, steps: int) -> np.ndarray:
+    """For each leaf and each step from 1, the share of its rows at risk that have the event."""
+    cells, size = (leaf * (steps + 1) + step[:, None]).ravel(), (leaf.max() + 1) * (steps + 1)
+    leaving, events = (
+        np.bincount(cells, weights.ravel(), size).reshape(-1, steps + 1)[:, 1:]
+        for weights in (counts, counts * event[:, None])
+    )
+    return events / np.maximum(leaving[:, ::-1].cumsum(axis=1)[:, ::-1], 1)

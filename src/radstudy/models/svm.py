@@ -5,14 +5,15 @@ from numbers import Integral, Real
 from typing import ClassVar
 
 import numpy as np
-from scipy.spatial.distance import cdist
 from scipy.special import expit
-from sklearn.svm import _libsvm
+from sklearn import config_context
+from sklearn.svm import SVC
 from sklearn.utils._param_validation import Interval
 
 from radstudy.data.splits import Splitter
 from radstudy.models.classifier import Classifier, class_weights, distance_scale
 from radstudy.stats.concordance import concordance
+from radstudy.stats.distances import squared_distances
 from radstudy.stats.logistic import LogisticData
 
 
@@ -65,18 +66,16 @@ class SupportVectorMachine(Classifier):
             self.sigmoid_ = np.array([np.log(y.mean() / (1 - y.mean())), 0.01])
 
     def _risk(self, x: np.ndarray) -> np.ndarray:
-        kernel = np.exp(-cdist(x * self.scale_, self.vectors_, "sqeuclidean"))
+        kernel = np.exp(-squared_distances(x * self.scale_, self.vectors_))
         return expit(self.sigmoid_[0] + self.sigmoid_[1] * ((kernel * self.dual_).sum(axis=1) + self.offset_))
 
 
 def _solve(kernel: np.ndarray, y: np.ndarray, cost: float) -> tuple[np.ndarray, float]:
-    """Each row's signed dual coefficient, and the offset. SVC's checks would take ten times as long as this."""
+    """Each row's signed dual coefficient, and the offset."""
     dual = np.zeros(len(y))
     if not np.ptp(y):
         return dual, 0.0
-    _libsvm.set_verbosity_wrap(0)
-    support, _, _, signed, offset, *_ = _libsvm.fit(
-        kernel, y.astype(float), kernel="precomputed", C=cost, sample_weight=class_weights(y)
-    )
-    dual[support] = -signed[0]  # libsvm's positive side is label 0
-    return dual, -float(offset[0])
+    with config_context(skip_parameter_validation=True):
+        machine = SVC(C=cost, kernel="precomputed", random_state=0).fit(kernel, y, class_weights(y))
+    dual[machine.support_] = machine.dual_coef_[0]
+    return dual, float(machine.intercept_[0])

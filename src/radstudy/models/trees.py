@@ -1,33 +1,54 @@
-"""Many fitted trees as a few arrays, which save, load and predict far faster than as many estimators."""
+"""Many trees as a few arrays, which grow, save, load and predict far faster than as many estimators."""
 
 from collections.abc import Sequence
-from typing import Any
+from numbers import Real
 
 import numpy as np
+from sklearn.utils._param_validation import Interval, StrOptions
 
+from radstudy.stats.tree_kernels import descend, grow
+
+MAX_FEATURES = [StrOptions({"sqrt"}), Interval(Real, 0, 1, closed="right")]
+Tree = tuple[np.ndarray, np.ndarray, np.ndarray]
 Packed = dict[str, np.ndarray]
 
 
-def packed(trees: Sequence[Any]) -> Packed:
-    """From scikit-learn's `tree_` objects. A leaf's value is its share of the last class, or its mean."""
-    roots = np.cumsum([0, *(tree.node_count for tree in trees)])[:-1]
-    children = [np.array([t.children_left, t.children_right]) + root for t, root in zip(trees, roots, strict=True)]
-    return {
-        "roots": roots,
-        "children": np.hstack(children),
-        "feature": np.concatenate([tree.feature for tree in trees]),  # negative at a leaf
-        "threshold": np.concatenate([tree.threshold for tree in trees]),
-        "value": np.concatenate([tree.value[:, 0, -1] for tree in trees]),
-    }
+class Grower:
+    """Grows trees on one matrix, whose columns are sorted once for all of them."""
+
+    def __init__(self, x: np.ndarray, max_features: str | float, seed: int | None, extra: bool = False) -> None:
+        self._columns, width = np.array(x.T, order="C"), x.shape[1]
+        self._places = np.empty(self._columns.shape, np.uint32)
+        np.put_along_axis(self._places, np.argsort(self._columns), np.arange(len(x), dtype=np.uint32), axis=1)
+        self._tried = max(1, int(width**0.5 if isinstance(max_features, str) else max_features * width))
+        self._extra, self._rng = bool(extra), np.random.default_rng([seed or 0, 2])
+
+    def grow(
+        self,
+        target: np.ndarray,
+        weights: np.ndarray,
+        leaf_size: int,
+        depth: int | None = None,
+        times: np.ndarray | None = None,
+    ) -> tuple[Tree, np.ndarray]:
+        """A tree, and each feature's share of its gains. With `times`, in whole steps, the target is the event."""
+        sample = np.array(target, float), np.array(weights, float), np.array(() if times is None else times, np.int64)
+        gains, seed = np.zeros(len(self._columns)), int(self._rng.integers(2**32))
+        limits = min(leaf_size, len(target)), min(depth or len(target), len(target))
+        tree = grow(self._columns, self._places, sample, self._tried, *limits, self._extra, seed, gains)
+        return tree, gains / (gains.sum() or 1)
+
+
+def packed(trees: Sequence[Tree]) -> Packed:
+    feature, child, value = map(np.concatenate, zip(*trees, strict=True))
+    roots = np.cumsum([0, *(len(tree[0]) for tree in trees[:-1])])
+    return {"roots": roots, "feature": feature, "child": child, "value": value}
+
+
+def leaves(trees: Packed, x: np.ndarray) -> np.ndarray:
+    """The nodes that rows end at: an array of rows by trees."""
+    return descend(np.require(x, float, "CW"), trees["roots"], trees["feature"], trees["child"], trees["value"])
 
 
 def leaf_values(trees: Packed, x: np.ndarray) -> np.ndarray:
-    """An array of rows by trees."""
-    x, count = x.astype(np.float32), len(trees["roots"])  # the precision that the trees were grown in
-    node = np.tile(trees["roots"], len(x))
-    moving = np.arange(len(node))
-    while len(moving := moving[trees["feature"][node[moving]] >= 0]):
-        at = node[moving]
-        right = x[moving // count, trees["feature"][at]] > trees["threshold"][at]
-        node[moving] = trees["children"][right.astype(int), at]
-    return trees["value"][node].reshape(len(x), count)
+    return trees["value"][leaves(trees, x)]

@@ -6,18 +6,17 @@ from scipy.special import ndtr, owens_t, stdtr
 
 from radstudy.data.outcome import is_survival, time_and_event
 from radstudy.stats.correlation import ranks
-from radstudy.stats.cox import baseline_hazard
+from radstudy.stats.cox import martingale_residuals
 
 _CELLS_AT_ONCE = 2**21
 
 
 def residuals(y: np.ndarray) -> np.ndarray:
     """Observed less expected events if nothing matters: the log-rank scores, or a label less its mean."""
-    time, event = time_and_event(y)
-    if not is_survival(y):
-        return event - event.mean()
-    times, hazard = baseline_hazard(y, np.zeros(len(y)))
-    return event - np.append(0, hazard)[np.searchsorted(times, time, side="right")]
+    if is_survival(y):
+        return martingale_residuals(y, np.zeros(len(y)))
+    event = time_and_event(y)[1]
+    return event - event.mean()
 
 
 def univariate_p(x: np.ndarray, y: np.ndarray, test: str = "t", groups: np.ndarray | None = None) -> np.ndarray:

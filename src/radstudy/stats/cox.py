@@ -86,6 +86,12 @@ def baseline_hazard(y: np.ndarray, risk: np.ndarray) -> tuple[np.ndarray, np.nda
     return times[events > 0], (events / at_risk).cumsum()[events > 0]
 
 
+def martingale_residuals(y: np.ndarray, risk: np.ndarray) -> np.ndarray:
+    """Each row's event less its cumulative hazard, which is the likelihood's gradient in `risk`."""
+    (time, event), (times, hazard) = time_and_event(y), baseline_hazard(y, risk)
+    return event - np.exp(risk) * np.append(0, hazard)[np.searchsorted(times, time, side="right")]
+
+
 def hazard_ratios(x: np.ndarray, y: np.ndarray, names: Sequence[str], groups: np.ndarray | None = None) -> pd.DataFrame:
     """One joint Cox model (Efron's ties): each column's hazard ratio, with its Wald 95% interval and p-value.
 

@@ -5,10 +5,11 @@ from numbers import Integral, Real
 from typing import ClassVar, Self
 
 import numpy as np
-from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted, validate_data
+
+from radstudy.stats.distances import memberships, squared_distances
 
 _ONE_AT_A_TIME = threading.Lock()  # numba's default thread pool aborts if two threads enter it
 
@@ -58,12 +59,14 @@ class UmapEmbedding(TransformerMixin, BaseEstimator):
         has = np.zeros((patient.max() + 1, len(self.rows_)), bool)
         has[patient, np.unique(X, axis=0, return_inverse=True)[1]] = True
         only_own = has[patient] & (has.sum(axis=0) == 1)
-        return self._placed(np.where(only_own & ~only_own.all(axis=1, keepdims=True), np.inf, cdist(X, self.rows_)))
+        distances = squared_distances(X, self.rows_)
+        distances[only_own & ~only_own.all(axis=1, keepdims=True)] = np.inf
+        return self._placed(distances)
 
     def transform(self, X: np.ndarray) -> np.ndarray:
         check_is_fitted(self)
         X = validate_data(self, X, dtype=float, reset=False)
-        return X if self.columnwise else self._placed(cdist(X, self.rows_))
+        return X if self.columnwise else self._placed(squared_distances(X, self.rows_))
 
     def get_feature_names_out(self, input_features: np.ndarray) -> np.ndarray:
         names = [f"UMAP {number + 1}" for number in range(self.dimensions)]
@@ -88,14 +91,5 @@ class UmapEmbedding(TransformerMixin, BaseEstimator):
             )
 
     def _placed(self, distances: np.ndarray) -> np.ndarray:
-        count = min(self.neighbours, distances.shape[1])
-        nearest = np.argsort(distances, axis=1, kind="stable")[:, :count]
-        gaps = np.take_along_axis(distances, nearest, axis=1)
-        gaps -= gaps[:, :1].copy()
-        low, high = np.full((2, len(gaps), 1), [[[-40.0]], [[40.0]]])
-        for _ in range(40):  # bisect for the log of the reach at which memberships sum to log2 of their number
-            middle = (low + high) / 2
-            weights = np.exp(-gaps * np.exp(-middle))
-            wide = weights.sum(axis=1, keepdims=True) > np.log2(count)
-            low, high = np.where(wide, low, middle), np.where(wide, middle, high)
-        return (weights[..., None] * self.embedding_[nearest]).sum(axis=1) / weights.sum(axis=1, keepdims=True)
+        nearest, weights = memberships(distances, min(self.neighbours, distances.shape[1]))
+        return (weights[..., None] * self.embedding_[nearest]).sum(axis=1)

@@ -36,6 +36,7 @@ class View:
     frequency: pd.DataFrame | None = None  # for cv: feature, frequency, in_final_model
     development: Cohort | None = None  # for the other scopes, if its files are still there
     seed: int = 0
+    workers: int = 1
 
     @property
     def is_development(self) -> bool:

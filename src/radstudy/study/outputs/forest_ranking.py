@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from radstudy.data.outcome import is_survival
+from radstudy.data.workers import run_all
 from radstudy.models.forest import Forest
 from radstudy.reporting.bars import bar_figure
 from radstudy.selection.vote import largest
@@ -21,11 +22,11 @@ def make(view: View) -> Outputs:
         return {}
     x, names = pipeline.inputs_to("select", cohort)
     x, names = np.hstack([x, pipeline.encoder.transform(cohort.clinical)]), np.append(names, pipeline.encoder.names_)
-    importances = []
-    for number, (tested, _) in enumerate(view.predictions.by_fold()):
-        train = ~np.isin(cohort.patients, cohort.patients[tested])
-        forest = Forest(100, leaf_size=1, random_state=view.seed + number)
-        importances.append(forest.fit(x[train], cohort.y[train], cohort.patients[train]).feature_importances_)
+    tasks = [
+        (x, cohort.y, cohort.patients, tested, view.seed + number)
+        for number, (tested, _) in enumerate(view.predictions.by_fold())
+    ]
+    importances = list(run_all(_importances, tasks, view.workers, "Forest ranking"))
     counts = np.bincount(np.concatenate([largest(fold, _TOP) for fold in importances]), minlength=len(names))
     table = pd.DataFrame(
         {"predictor": names, "share": counts / len(importances), "importance": np.mean(importances, 0)}
@@ -34,3 +35,8 @@ def make(view: View) -> Outputs:
     axis = f"Share of folds in which it is among the top {_TOP}"
     figure = bar_figure(table["predictor"].tolist(), table["share"].tolist(), axis, "Forest importance", _TOP)
     return {"forest_ranking": figure, "forest_ranking_table": table}
+
+
+def _importances(x: np.ndarray, y: np.ndarray, patients: np.ndarray, tested: np.ndarray, seed: int) -> np.ndarray:
+    train = ~np.isin(patients, patients[tested])
+    return Forest(100, leaf_size=1, random_state=seed).fit(x[train], y[train], patients[train]).feature_importances_

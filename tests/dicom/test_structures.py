@@ -11,6 +11,7 @@ from radstudy.imaging.files import read_volume
 from radstudy.imaging.geometry import on_grid
 from radstudy.imaging.preprocessing import prepare
 from radstudy.imaging.scan import load_scan
+from radstudy.imaging.volume import Volume
 
 pytestmark = pytest.mark.usefixtures("study_folder")
 STRUCTURES = {"BODY": [square(0.5, 20.5, 3)], "GTV-1": [square(4.5, 8.5, 3), square(4.5, 8.5, 9)], "iso": [[(1, 1, 3)]]}
@@ -81,7 +82,9 @@ def test_kinds_of_seg_with_empty_slices_left_out(tmp_path, kind):
 @pytest.mark.parametrize("seed", range(10))
 def test_filling_agrees_with_matplotlib(seed):
     points = np.random.default_rng(seed).uniform(0, 29, (9, 2))  # crosses itself
-    filled = fill_contours([np.c_[points, np.ones(9)]], sitk.Image([30, 30, 3], sitk.sitkUInt8), True, "")
+    filled = fill_contours(
+        [np.c_[points, np.ones(9)]], Volume.from_sitk(sitk.Image([30, 30, 3], sitk.sitkUInt8)), True, ""
+    )
     expected = Outline(points).contains_points(np.argwhere(np.ones((30, 30)))[:, ::-1]).reshape(30, 30)
     np.testing.assert_array_equal(filled[1], expected)
 

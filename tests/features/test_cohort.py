@@ -58,7 +58,7 @@ def test_damaged_cache_entries_are_computed_again(scans, study_folder, computed)
     before = extract_cohort(scans, {}).features
     cut, altered, empty, *_ = (path for path in (study_folder / ".radstudy").rglob("*") if path.is_file())
     cut.write_bytes(cut.read_bytes()[:500])
-    altered.write_bytes(altered.read_bytes().replace(b": 1", b": 2"))
+    altered.write_bytes(altered.read_bytes()[:-4] + b"rot!")
     empty.write_bytes(b"")
     pd.testing.assert_frame_equal(extract_cohort(scans, {}).features, before)
     assert len(computed) == 8

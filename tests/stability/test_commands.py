@@ -10,8 +10,9 @@ from radstudy.config.compose import Composer
 from radstudy.data.tables import read_table
 from radstudy.imaging.preprocessing import grids
 from radstudy.stats.icc import icc
+from radstudy.stats.rank_tests import rank_tests
 from radstudy.study.cohorts import inspect_cohort
-from radstudy.study.normalisation import rank_tests, sphere
+from radstudy.study.normalisation import sphere
 
 IMAGES = ("cohort=images", "cohort.path=manifest.csv", "extraction.families=[shape,firstorder]")
 MEAN = "T1_ROI_original_firstorder_Mean"
@@ -119,7 +120,8 @@ def test_preprocess_draws_each_step_and_reports_a_failed_registration(study_fold
     assert main(["preprocess", *overrides]) == 2
     assert "bad failed. T2 to T1: registration failed" in capsys.readouterr().out
     drawn = {
-        folder.name[:3]: {path.stem for path in folder.iterdir()} for folder in study_folder.glob("preprocessing/*/")
+        folder.name[:3]: {path.stem.split("-")[0] for path in folder.iterdir()}
+        for folder in study_folder.glob("preprocessing/*/")
     }
     assert drawn == {
         "_b_": {"input", "n4", "register", "strip", "resample", "normalise", "result"},

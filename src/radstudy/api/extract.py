@@ -8,14 +8,12 @@ import pandas as pd
 from radstudy.api._launch import launched
 from radstudy.config.compose import Composer
 from radstudy.data.cohort_settings import CohortSettings
-from radstudy.data.errors import InputError, listed
+from radstudy.data.errors import InputError, listed, suggest
 from radstudy.data.feature_table import write_feature_table
-from radstudy.data.manifest import read_manifest
 from radstudy.data.tables import write_table
-from radstudy.features.extraction import extract_cohort
-from radstudy.imaging.preprocessing import resolve as resolve_preprocessing
-from radstudy.imaging.preprocessing.nyul import needs_fitting
+from radstudy.imaging.scan import with_label
 from radstudy.reporting.contact_sheet import write_contact_sheet
+from radstudy.study.scans import ScanCohort
 
 _ENDINGS = (".csv", ".tsv", ".xlsx", ".parquet")
 _EXCEL_COLUMNS = 16_384
@@ -39,25 +37,24 @@ def extract(
     """Measure a manifest's scans and write the table to `out`. A bad scan does not raise: look at `failures`."""
     composer = Composer(overrides, config_dir)
     config = composer.single_config()
-    cohort, out = CohortSettings.of(config["cohort"]), Path(config["out"] or "features.csv")
+    cohort, out = CohortSettings.of(config["cohort"]), Path(str(config["out"] or "features.csv"))
     if len(cohort.path) > 1:
         raise InputError(f"extract reads one manifest, not {listed(cohort.path)}. Join the others when you train.")
     _check_outputs(Path(cohort.path[0]), out, contact_sheet)
-    manifest = read_manifest(Path(cohort.path[0]), cohort.regions, cohort.id[0], check_files=False)
-    preprocessing = resolve_preprocessing(config["preprocessing"], manifest.sequences)
-    if needs_fitting(preprocessing):
-        raise InputError(
-            "Nyul's landmarks would be learned from every patient, and leak into any later validation. Give the step a "
-            "`reference` manifest, or run `train` on this manifest, which learns them in each fold."
-        )
-    dropped = {patient.casefold() for patient in cohort.drop}
-    kept = [number for number, scan in enumerate(manifest.scans) if scan.patient.casefold() not in dropped]
-    scans, described = [manifest.scans[number] for number in kept], manifest.table.iloc[kept].reset_index(drop=True)
+    scans = ScanCohort.of(config, check_files=False)
+    scans.refuse_learning()
+    if not scans.kept.scans:
+        raise InputError("cohort.drop leaves no scan to measure. Name fewer patients.")
     with launched(composer):
-        result = extract_cohort(scans, config["extraction"], preprocessing, config["workers"])
+        done = _written(scans, cohort, out)
         if contact_sheet:
-            write_contact_sheet(scans, Path(contact_sheet), preprocessing, config["workers"])
+            shown = [with_label(scan, scans.imaging["extraction"]["label"]) for scan in scans.kept.scans]
+            write_contact_sheet(shown, Path(contact_sheet), scans.imaging["preprocessing"], scans.workers)
+    return done
 
+
+def _written(scans: ScanCohort, cohort: CohortSettings, out: Path) -> Extracted:
+    result, described = scans.extracted(), scans.kept.table
     if repeated := described.columns.intersection(result.features.columns).tolist():
         raise InputError(
             f"{cohort.path[0]} already has the feature columns {listed(repeated, 3)}. Delete them from it."
@@ -65,16 +62,27 @@ def extract(
     table = described.join(result.features, how="inner").reset_index(drop=True)
     if out.suffix.lower() == ".xlsx" and table.shape[1] > _EXCEL_COLUMNS:
         raise InputError(f"Excel cannot hold {table.shape[1]:,} columns. Run again with out={out.stem}.csv.")
+    notes = pd.concat([_unknown_to_drop(scans), result.notes], ignore_index=True)
     failures_file = out.with_name(f"{out.stem}.failures.csv")
     failures_file.unlink(missing_ok=True)
     if len(result.failures):
         write_table(result.failures, failures_file)
     if len(table):
-        record = {"sequences": manifest.sequences, "masks": manifest.masks, "regions": cohort.regions}
-        record |= {"id": cohort.id[0], **result.provenance}
-        record |= {"notes": result.notes.to_dict("records"), "failures": result.failures.to_dict("records")}
+        record = scans.imaging | {"id": cohort.id[0], "dropped": cohort.drop, **result.provenance}
+        record |= {"notes": notes.to_dict("records"), "failures": result.failures.to_dict("records")}
         write_feature_table(table, record | {"feature_columns": list(result.features)}, out)
-    return Extracted(table, list(result.features), result.failures, result.notes, out, failures_file)
+    return Extracted(table, list(result.features), result.failures, notes, out, failures_file)
+
+
+def _unknown_to_drop(scans: ScanCohort) -> pd.DataFrame:
+    """Notes and not errors, as such a patient may be in a table that `train` joins later."""
+    patients = {scan.patient.casefold(): scan.patient for scan in scans.manifest.scans}
+    notes = [
+        (name, "", f"in cohort.drop, but not in the manifest. {suggest(name, patients.values())}")
+        for name in scans.dropped
+        if name.casefold() not in patients
+    ]
+    return pd.DataFrame(notes, columns=["patient", "scan", "note"])
 
 
 def _check_outputs(manifest: Path, out: Path, contact_sheet: str | Path | None) -> None:

@@ -16,8 +16,7 @@ def normalisation(*overrides: str, diameter: float = 10.0, config_dir: str | Pat
     config = composer.single_config()
     with launched(composer):
         study = normalisation_study(config, diameter)
-    folder = Path(config["out"] or "normalisation")
     for name, table in {"icc": study.iccs, "summary": study.summary, "tests": study.tests}.items():
-        write_table(table, folder / f"{name}.csv")
-    save_figure(normalisation_figure(study.iccs, study.tests), folder / "icc")
+        write_table(table, study.folder / f"{name}.csv")
+    save_figure(normalisation_figure(study.iccs, study.tests), study.folder / "icc")
     return study

@@ -13,14 +13,14 @@ from radstudy.api._launch import launched
 from radstudy.config.compose import Composer
 from radstudy.data.cohort_settings import CohortSettings
 from radstudy.data.errors import InputError
-from radstudy.data.files import digest, replacing
+from radstudy.data.files import digest
+from radstudy.data.manifest import read_manifest
 from radstudy.data.scan_files import ScanFiles
 from radstudy.data.tables import write_table
 from radstudy.data.workers import run_all
-from radstudy.imaging.preprocessing import describe, nyul
+from radstudy.imaging.preprocessing import describe, nyul, resolve
 from radstudy.imaging.preprocessing.plan import stages
-from radstudy.reporting.step_pictures import step_figure, write_page
-from radstudy.study.repeats import Scans
+from radstudy.reporting.step_pictures import saved_picture, write_page
 
 
 @dataclass(frozen=True)
@@ -36,15 +36,17 @@ def preprocess(*overrides: str, config_dir: str | Path | None = None) -> Preproc
     """
     composer = Composer(overrides, config_dir)
     config = composer.single_config()
-    cohort, folder = CohortSettings.of(config["cohort"]), Path(config["out"] or "preprocessing")
-    scans = Scans.of(cohort.path[0], cohort).files
+    cohort, folder = CohortSettings.of(config["cohort"]), Path(str(config["out"] or "preprocessing"))
+    if folder.is_file():
+        raise InputError(f"out={folder} is a file. Name a folder for the pictures.")
+    scans = read_manifest(Path(cohort.path[0]), cohort.regions, cohort.id[0]).without(cohort.drop).scans
     with launched(composer):
-        settings = nyul.fitted(config["preprocessing"], scans, config["workers"])
+        settings = nyul.fitted(resolve(config["preprocessing"], scans), scans, config["workers"])
         tasks = [(scan, settings, folder) for scan in scans]
         results = list(run_all(_checked, tasks, config["workers"], "Preprocessing"))
     checks = pd.DataFrame([row for row, _ in results], columns=None if results else ["patient", "scan", "problem"])
     write_table(checks, folder / "checks.csv")
-    sections = [(f"{row['patient']} {row['scan']}", row["problem"], pictures) for row, pictures in results]
+    sections = [(scan.name, row["problem"], pictures) for scan, (row, pictures) in zip(scans, results, strict=True)]
     write_page(folder / "index.html", sections, describe(settings))
     return Preprocessed(checks, folder / "index.html")
 
@@ -53,18 +55,13 @@ def _checked(scan: ScanFiles, settings: Mapping[str, Any], folder: Path) -> tupl
     """The pictures of the steps before a failure are kept, as they usually show its cause."""
     row: dict[str, Any] = {"patient": scan.patient, "scan": scan.scan, "problem": ""}
     pictures = {}
-    name = (
-        re.sub(r"[^A-Za-z0-9-]+", "_", f"{scan.patient}_{scan.scan}")[:60] + f"_{digest(scan.patient, scan.scan)[:6]}"
-    )
+    name = f"{re.sub(r'[^A-Za-z0-9-]+', '_', scan.name)[:60]}_{digest(scan.patient, scan.scan)[:6]}"
     try:
         found = stages(scan, settings)
         stage = found["input"]
         for step in found:
             previous, stage = stage, found[step]
-            figure = step_figure(step, stage, previous)
-            with replacing(folder / name / f"{step}.png") as scratch:
-                figure.savefig(scratch, dpi=110, pil_kwargs={"compress_level": 2})
-            pictures[step] = f"{name}/{step}.png"
+            pictures[step] = f"{name}/{saved_picture(step, stage, previous, folder / name).name}"
         for sequence, motion in stage.motions.items():
             row |= {f"{key}:{sequence}": value for key, value in motion.value().items() if key != "matrix"}
         if stage.brain is not None:

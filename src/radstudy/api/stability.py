@@ -41,7 +41,7 @@ def stability(
     settings = checked(Perturbations, {"seed": config["seed"], **perturbations}, "--")
     with launched(composer):
         result = study.stability(config, across, form, settings)
-    folder = Path(config["out"] or "stability")
+    folder = Path(str(config["out"] or "stability"))
     paths = [folder / f"{result.across[:-1]}-{number}.csv" for number in range(1, len(result.readings) + 1)]
     for table, path in zip([result.table, *result.readings], [folder / "icc.csv", *paths], strict=True):
         write_table(table, path)

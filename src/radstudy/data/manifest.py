@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,6 +33,14 @@ class Manifest:
     @property
     def masks(self) -> list[str]:
         return list(dict.fromkeys(name for scan in self.scans for name in scan.masks))
+
+    def rows_without(self, patients: Collection[str]) -> list[int]:
+        dropped = {patient.casefold() for patient in patients}
+        return [number for number, scan in enumerate(self.scans) if scan.patient.casefold() not in dropped]
+
+    def without(self, patients: Collection[str]) -> "Manifest":
+        kept = self.rows_without(patients)
+        return Manifest([self.scans[number] for number in kept], self.table.iloc[kept].reset_index(drop=True))
 
 
 def is_manifest(columns: Sequence[str]) -> bool:

@@ -25,3 +25,7 @@ class ScanFiles:
     masks: dict[str, Path]
     regions: dict[str, Region]
     helper_masks: dict[str, Path] = field(default_factory=dict)  # `aux:NAME` columns: brain, exclusion, reference
+
+    @property
+    def name(self) -> str:
+        return f"{self.patient} {self.scan}".rstrip()

@@ -7,12 +7,14 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
+import numpy as np
+
 from radstudy.data.files import cache_root, digest, file_digest, replacing
 from radstudy.data.scan_files import ScanFiles
 from radstudy.features.engine import Measured
 from radstudy.features.settings import Settings
 
-FORMAT = 1
+FORMAT = 2
 
 
 @cache
@@ -43,11 +45,17 @@ def load(path: Path) -> Measured | None:
     if not path.is_file():
         return None
     checksum, _, body = path.read_bytes().partition(b"\n")
-    return Measured(**json.loads(body)) if checksum == _checksum(body) else None
+    if checksum != _checksum(body):
+        return None
+    text, _, numbers = body.partition(b"\n")
+    names, notes = json.loads(text)
+    return Measured(dict(zip(names, np.frombuffer(numbers, "<f8").tolist(), strict=True)), notes)
 
 
 def store(path: Path, measured: Measured) -> None:
-    body = json.dumps(vars(measured)).encode()
+    """A line each for the checksum and for the names and notes, then the values as doubles."""
+    numbers = np.fromiter(measured.values.values(), "<f8")
+    body = json.dumps([list(measured.values), measured.notes]).encode() + b"\n" + numbers.tobytes()
     with replacing(path) as scratch:
         scratch.write_bytes(_checksum(body) + b"\n" + body)
 

@@ -55,12 +55,16 @@ def measure(scan: Scan, settings: Settings, only: Collection[str] | None = None)
         )
     work = _Work(scan, settings, None if only is None else set(only))
     for sequence in scan.images:
-        if only is None or any(column.startswith(f"{sequence}_") for column in only):
+        if is_needed(sequence, only):
             try:
                 work.add(sequence)
             except InputError as error:
                 raise InputError(f"{sequence}: {error}") from error
     return Measured(work.values, list(dict.fromkeys(work.notes)))
+
+
+def is_needed(sequence: str, only: Collection[str] | None) -> bool:
+    return only is None or any(column.startswith(f"{sequence}_") for column in only)
 
 
 class _Work:

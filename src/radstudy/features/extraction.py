@@ -3,20 +3,21 @@
 import errno
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from radstudy.data.errors import InputError, import_extra, listed
-from radstudy.data.scan_files import Region, ScanFiles
+from radstudy.data.scan_files import ScanFiles
 from radstudy.data.workers import run_all
 from radstudy.features import cache
-from radstudy.features.engine import Measured, measure
+from radstudy.features.engine import Measured, is_needed, measure
 from radstudy.features.settings import Settings, parse, resolve
 from radstudy.imaging.preprocessing import prepare
 from radstudy.imaging.preprocessing import resolve as resolve_preprocessing
-from radstudy.imaging.scan import Scan, load_scan
+from radstudy.imaging.scan import Scan, load_scan, with_label
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,7 @@ def extract_loaded(scan: Scan, settings: Mapping[str, Any], only: Collection[str
 
 def extract_scan(scan: ScanFiles, settings: Mapping[str, Any], only: Collection[str] | None = None) -> dict[str, float]:
     """The features of a scan's files, with no preprocessing and no cache."""
-    resolved = parse(settings)
-    return extract_loaded(load_scan(_narrowed(scan, resolved, only)), resolved.model_dump(), only)
+    return extract_loaded(load_scan(with_label(scan, parse(settings).label)), settings, only)
 
 
 def extract_cohort(
@@ -100,11 +100,12 @@ def _attempt(
     """The scan's features and the digests of what was measured, or why there are none."""
     try:
         if not preprocessing.get("steps"):  # a step may need a sequence that no column does
-            scan = replace(scan, images=_narrowed(scan, settings, only).images or scan.images)
+            scan = replace(scan, images=_needed(scan, only) or scan.images)
         for path in [*scan.images.values(), *scan.masks.values(), *scan.helper_masks.values()]:
             if not path.exists():
                 raise InputError(f"{path} does not exist. Check its path in the manifest.")
-        scan = _narrowed(prepare(scan, preprocessing), settings, only)
+        scan = prepare(with_label(scan, settings.label), preprocessing)
+        scan = replace(scan, images=_needed(scan, only))
         inputs = cache.input_digests(scan)
         entry = cache.entry(scan, inputs, settings, only)
         measured = cache.load(entry)
@@ -120,16 +121,8 @@ def _attempt(
     return measured, inputs
 
 
-def _narrowed(scan: ScanFiles, settings: Settings, only: Collection[str] | None) -> ScanFiles:
-    """Without the sequences that are not needed, and with a parameter file's label for regions that name none."""
-    images = {
-        name: path
-        for name, path in scan.images.items()
-        if only is None or any(column.startswith(f"{name}_") for column in only)
-    }
-    label = () if settings.label is None else (settings.label,)
-    regions = {name: Region(region.mask, region.labels or label) for name, region in scan.regions.items()}
-    return replace(scan, images=images, regions=regions)
+def _needed(scan: ScanFiles, only: Collection[str] | None) -> dict[str, Path]:
+    return {name: path for name, path in scan.images.items() if is_needed(name, only)}
 
 
 def _require(only: Collection[str] | None, given: Collection[str]) -> None:

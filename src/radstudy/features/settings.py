@@ -28,11 +28,11 @@ class Settings(Checked):
     engine: Literal["radstudy", "pyradiomics"] = "radstudy"
     orientation: Literal["canonical", "stored"] = "canonical"
     families: list[str] = Field(min_length=1)
-    features: dict[str, list[str]] = {}
-    exclude: list[str] = []
+    features: dict[str, list[str]] = Field(default={})
+    exclude: list[str] = Field(default=[])
     filters: list[Filter] = Field(default=["original"], min_length=1)
-    per_filter: dict[Filter, dict[str, Any]] = {}
-    log_sigmas: list[Annotated[Positive, Field(le=100)]] = []
+    per_filter: dict[Filter, dict[str, Any]] = Field(default={})
+    log_sigmas: list[Annotated[Positive, Field(le=100)]] = Field(default=[])
     wavelet: str = "coif1"
     wavelet_levels: int = Field(default=1, ge=1, le=8)
     wavelet_start_level: int = Field(default=0, ge=0, le=8)

@@ -18,6 +18,7 @@ from radstudy.imaging.volume import Box, Volume, bounding_box, box_between, encl
 MAX_VOXELS = 2**30
 _NIFTI = "NiftiImageIO"
 _READERS = {".nii": _NIFTI, ".nii.gz": _NIFTI, ".nrrd": "NrrdImageIO", ".mha": "MetaImageIO"}
+_MHA_TYPES = {"uint8": "UCHAR", "int32": "INT", "float32": "FLOAT"}  # what preprocessing makes
 _ITK_FILES = threading.Lock()  # the C libraries behind ITK's readers and writers keep global state
 
 
@@ -61,6 +62,24 @@ def write_volume(volume: Volume, path: Path) -> None:
     image = volume.to_sitk()
     with _ITK_FILES:
         sitk.WriteImage(image, path)
+
+
+def write_mha(volume: Volume, path: Path) -> None:
+    """ITK's writer would need a second copy of the voxels, and keep other workers waiting."""
+    array = volume.array.view(np.uint8) if volume.array.dtype == bool else volume.array
+    numbers = {
+        "TransformMatrix": volume.direction.T,
+        "Offset": volume.origin,
+        "ElementSpacing": volume.spacing,
+        "DimSize": array.shape[::-1],
+    }
+    header = ["ObjectType = Image", "NDims = 3", "BinaryData = True", "BinaryDataByteOrderMSB = False"]
+    header += [f"{key} = {' '.join(map(repr, np.ravel(values).tolist()))}" for key, values in numbers.items()]
+    header += [f"ElementType = MET_{_MHA_TYPES[array.dtype.name]}", "ElementDataFile = LOCAL", ""]
+    with path.open("wb") as file:
+        file.write("\n".join(header).encode())
+        for slab in slabs_of(array.shape):
+            file.write(np.ascontiguousarray(array[slab], array.dtype.newbyteorder("<")).data)
 
 
 @contextmanager

@@ -41,7 +41,7 @@ def place(region: Volume, image: Volume) -> Patch:
     region = region.cropped(bounding_box(region.array))
     shape = image.array.shape
     corners = np.array(list(product(*[(-0.5, length - 0.5) for length in region.array.shape])))
-    reached = _in_image(corners, region, image)
+    reached = image.indices_of(region.points_at(corners))
     shift = np.rint(reached[0] - corners[0]).astype(int)
     window = widened(box_between(np.floor(reached.min(axis=0)), np.ceil(reached.max(axis=0)) + 1), 0, shape)
     aligned = np.abs(reached - corners - shift).max() < _SAME_POINT
@@ -68,8 +68,10 @@ def share_outside(region: Volume, image: Volume) -> float:
     """The share of the region's voxels that the image does not cover."""
 
     def outside(indices: np.ndarray) -> np.ndarray:
-        reached = _in_image(indices, region, image)
-        return ((reached < -0.5) | (reached > np.array(image.array.shape) - 0.5)).any(axis=1)
+        reached = image.indices_of(region.points_at(indices))
+        return ((reached < -0.5 - _SAME_POINT) | (reached > np.array(image.array.shape) - 0.5 + _SAME_POINT)).any(
+            axis=1
+        )
 
     corners = np.array(list(product(*[(0, length - 1) for length in region.array.shape])))
     if not region.array.any() or not outside(corners).any():
@@ -93,10 +95,5 @@ def resampled(
     return sitk.GetArrayFromImage(resampler.Execute(source.to_sitk()))
 
 
-def _in_image(indices: np.ndarray, region: Volume, image: Volume) -> np.ndarray:
-    points = indices[:, ::-1] @ region.steps.T + region.origin
-    return ((points - image.origin) @ np.linalg.inv(image.steps).T)[:, ::-1]
-
-
 def _centre(volume: Volume) -> tuple[int, ...]:
-    return tuple(round(mm) for mm in volume.origin + volume.steps @ (np.array(volume.array.shape[::-1]) - 1) / 2)
+    return tuple(round(mm) for mm in volume.middle)

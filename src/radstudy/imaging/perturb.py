@@ -43,7 +43,7 @@ def perturbed(scan: Scan, settings: Perturbations, seed: int) -> Scan:
     normal = first.direction[:, 2 if first.planar else 2 - int(np.round(first.spacing, 3)[::-1].argmax())]
     motion = _Motion(
         Rotation.from_rotvec(np.radians(turn * settings.rotation) * normal / np.linalg.norm(normal)).as_matrix(),
-        widest.origin + widest.steps @ np.argwhere(widest.array).mean(axis=0)[::-1],
+        widest.points_at(np.argwhere(widest.array).mean(axis=0)),
         first.steps @ (shift * settings.shift * (np.array(first.array.shape[::-1]) > 1)),
     )
     moved = {name: _moved_region(region, first, motion, growth * settings.volume) for name, region in regions.items()}

@@ -47,7 +47,7 @@ def centre_aligned_grid(image: Volume, box: Box, spacing: np.ndarray, pad: np.nd
 
 def window_under(grid: Volume, image: Volume, margin: int) -> Box:
     """The image's voxels beneath a grid with the same direction, and a margin."""
-    first = np.linalg.solve(image.steps, grid.origin - image.origin)[::-1]
+    first = image.indices_of(grid.origin)
     last = first + (np.array(grid.array.shape) - 1) * (grid.spacing / image.spacing)[::-1]
     return widened(box_between(np.floor(first), np.ceil(last) + 1), margin, image.array.shape)
 

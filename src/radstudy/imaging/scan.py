@@ -1,13 +1,14 @@
 """One scan in memory."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from radstudy.data.errors import InputError
 from radstudy.data.scan_files import Region, ScanFiles
+from radstudy.imaging.dicom import is_dicom
 from radstudy.imaging.files import read_labels, read_volume
 from radstudy.imaging.volume import Volume, bounding_box
 
@@ -27,6 +28,17 @@ def load_scan(files: ScanFiles) -> Scan:
         name: _selected(labels[region.mask], region, files.masks[region.mask]) for name, region in files.regions.items()
     }
     return Scan(_ImagesOnDisk(files.images), regions)
+
+
+def with_label(files: ScanFiles, label: int | None) -> ScanFiles:
+    """With `extraction.label` for each region that names no labels of its own in a label image."""
+    if label is None:
+        return files
+    regions = {
+        name: region if region.labels or is_dicom(files.masks[region.mask]) else Region(region.mask, (label,))
+        for name, region in files.regions.items()
+    }
+    return replace(files, regions=regions)
 
 
 def _selected(labels: Volume, region: Region, path: Path) -> Volume:

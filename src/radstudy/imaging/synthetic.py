@@ -4,10 +4,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import SimpleITK as sitk
 from scipy.ndimage import gaussian_filter
 
 from radstudy.data.tables import write_table
+from radstudy.imaging.files import write_volume
+from radstudy.imaging.volume import Volume
 
 _SIDE = 32
 _SPACING_MM = 2.0
@@ -31,9 +32,7 @@ def write_cohort(folder: Path, patients: int = 200, seed: int = 0) -> Path:
         files = {column: f"{patient}/{column.split(':')[-1].lower()}.nii" for column in volumes}
         (folder / patient).mkdir(parents=True, exist_ok=True)
         for column, array in volumes.items():
-            image = sitk.GetImageFromArray(array)
-            image.SetSpacing([_SPACING_MM] * 3)
-            sitk.WriteImage(image, folder / files[column])
+            write_volume(Volume(array, np.full(3, _SPACING_MM), np.zeros(3), np.eye(3)), folder / files[column])
         outcome = {"os_days": int(min(death, follow_up)) + 1, "dead": int(death <= follow_up)}
         rows.append({"patient": patient, **outcome, "age": round(62 + 10 * age, 1), **files})
     write_table(pd.DataFrame(rows), folder / "manifest.csv")

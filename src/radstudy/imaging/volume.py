@@ -73,6 +73,17 @@ class Volume:
     def box(self) -> Box:
         return tuple(slice(0, side) for side in self.array.shape)
 
+    def points_at(self, indices: np.ndarray) -> np.ndarray:
+        """Where voxels lie in the patient. Their z, y, x may be fractions."""
+        return indices[..., ::-1] @ self.steps.T + self.origin
+
+    def indices_of(self, points: np.ndarray) -> np.ndarray:
+        return np.linalg.solve(self.steps, (points - self.origin).T).T[..., ::-1]
+
+    @property
+    def middle(self) -> np.ndarray:
+        return self.points_at((np.array(self.array.shape) - 1) / 2)
+
     def holding(self, array: np.ndarray) -> "Volume":
         return Volume(array, self.spacing, self.origin, self.direction, self.planar)
 

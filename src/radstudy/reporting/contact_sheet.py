@@ -58,7 +58,7 @@ def _section(files: ScanFiles, preprocessing: Mapping[str, Any]) -> str:
         body += f"<div>{' &middot; '.join(legend)}</div>"
     except InputError as error:
         body = f'<p class="problem">{escape(str(error))}</p>'
-    return f"<section><h2>{escape(f'{files.patient} {files.scan}')}</h2>{body}</section>"
+    return f"<section><h2>{escape(files.name)}</h2>{body}</section>"
 
 
 def _figure(sequence: str, image: Volume, regions: Mapping[str, Volume], colours: Mapping[str, str]) -> str:

@@ -1,24 +1,25 @@
 """A picture of each preprocessing step, for checking by eye, and the page that shows them."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from html import escape
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import SimpleITK as sitk
-from matplotlib.figure import Figure
+from PIL import Image, ImageColor, ImageDraw, ImageFont
+from scipy.ndimage import binary_erosion
 
-from radstudy.data.files import replacing
+from radstudy.data.files import digest, file_digest, replacing
 from radstudy.imaging.geometry import resampled
 from radstudy.imaging.preprocessing import grids
 from radstudy.imaging.preprocessing.stage import Stage
 from radstudy.imaging.volume import Volume
-from radstudy.reporting.style import plain
 
-_PIXELS = 224
+_PIXELS, _LINE = 256, 20  # the side of a panel, and the height of a line of text
 _OUTLINES = ("#e69f00", "#f0e442", "#009e73", "#cc79a7", "#d55e00")
 _BRAIN = "#56b4e9"
+_BLUE_TO_RED = np.array([(33, 102, 172), (247, 247, 247), (178, 24, 43)])
 # the directions across and down the picture, in LPS: the patient's right is on the left
 _AXIAL, _SAGITTAL = ((1, 0, 0), (0, 1, 0)), ((0, 1, 0), (0, 0, -1))
 CAPTIONS = {
@@ -33,38 +34,54 @@ CAPTIONS = {
 }
 
 
-def step_figure(step: str, stage: Stage, previous: Stage) -> Figure:
-    """A column for each sequence, cut through the centre of the regions."""
-    regions = [mask.value() for mask in stage.region_masks().values()]
-    centre, width = _view(stage.raw[stage.main].value(), regions)
-    outlines = [(region, _OUTLINES[at % len(_OUTLINES)]) for at, region in enumerate(regions)]
+def saved_picture(step: str, stage: Stage, previous: Stage, folder: Path) -> Path:
+    """The step's picture in the folder. Its name follows from what it shows, so it is drawn only if that changed."""
+    shown = [*stage.images.values(), *previous.images.values(), *stage.raw.values(), *stage.region_masks().values()]
+    keys = [work and work.key for work in [*shown, stage.tissue, stage.frame]]
+    path = folder / f"{step}-{digest(_code_version(), list(stage.images), stage.main, keys)[:10]}.jpg"
+    if not path.is_file():
+        for earlier in folder.glob(f"{step}-{'?' * 10}.jpg"):
+            earlier.unlink()
+        with replacing(path) as scratch:
+            _picture(step, stage, previous).save(scratch, quality=90, subsampling=0)
+    return path
+
+
+@cache
+def _code_version() -> str:
+    return file_digest(Path(__file__))
+
+
+def _picture(step: str, stage: Stage, previous: Stage) -> Image.Image:
+    """A column for each sequence, cut through the centre of the first region."""
+    masks = [(mask.value(), _OUTLINES[at % len(_OUTLINES)]) for at, mask in enumerate(stage.region_masks().values())]
+    view = _view(stage.raw[stage.main].value(), [mask for mask, _ in masks])
+    planes = [_plane(axes, *view) for axes in ([_AXIAL] if step in ("n4", "normalise") else [_AXIAL, _SAGITTAL])]
     if step == "strip" and stage.brain is not None:
-        outlines.append((stage.brain.value(), _BRAIN))
+        masks.append((stage.brain.value(), _BRAIN))
+    outlines = [[(_outline(mask, plane), colour) for mask, colour in masks] for plane in planes]
+    frame = stage.frame.value() if step == "register" and stage.frame else None
     names = [stage.main] if step == "strip" else list(stage.images)
-    figure = Figure((2.6 * len(names), 5.5), facecolor="black")
-    panels = figure.subplots(2, len(names), squeeze=False)
-    figure.subplots_adjust(0.01, 0.06, 0.99, 0.94, 0.04, 0.03)
-    for (upper, lower), name in zip(panels.T, names, strict=True):
-        image = stage.images[name].value()
-        upper.set_title(plain(name, 20), color="white", fontsize=9)
-        views = [(upper, _AXIAL)] if step in ("n4", "normalise") else [(upper, _AXIAL), (lower, _SAGITTAL)]
-        for axes, view in views:
-            plane = _plane(view, centre, width)
-            pixels = _grey(image, plane)
-            if step == "register" and stage.frame is not None:
-                squares = (np.indices(pixels.shape) // (_PIXELS // 8)).sum(axis=0) % 2
-                pixels = np.where(squares, pixels, _grey(stage.frame.value(), plane))
-            axes.imshow(pixels, cmap="gray", vmin=0, vmax=1)
-            for mask, colour in outlines:
-                if (inside := _cut(mask, plane, sitk.sitkNearestNeighbor) > 0).any():
-                    axes.contour(inside, [0.5], colors=colour, linewidths=0.8)
-            axes.set_axis_off()
+    picture = Image.new("RGB", (_PIXELS * len(names), 2 * (_PIXELS + _LINE)))
+    for column, name in enumerate(names):
+        image, label = stage.images[name].value(), ""
+        panels = [_panel(image, frame, plane, lines) for plane, lines in zip(planes, outlines, strict=True)]
         if step == "n4":
-            _field(lower, previous.images[name].value(), image, _plane(_AXIAL, centre, width))
+            panel, label = _field(_cut(previous.images[name].value(), planes[0]), _cut(image, planes[0]))
+            panels.append(panel)
         elif step == "normalise":
             tissue = grids.inside(image, stage.data(name).value(), stage.tissue.value() if stage.tissue else None)
-            _histogram(lower, image.array[tissue])
-    return figure
+            panel, label = _histogram(image.array[tissue])
+            panels.append(panel)
+        picture.paste(Image.fromarray(np.vstack(panels).astype(np.uint8)), (column * _PIXELS, _LINE))
+        for text, top in ((name[:30], 0), (label, _LINE + 2 * _PIXELS)):
+            ImageDraw.Draw(picture).text(((column + 0.5) * _PIXELS, top + _LINE / 2), text, "white", _font(), "mm")
+    return picture
+
+
+@cache
+def _font() -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    return ImageFont.load_default(14)
 
 
 def write_page(path: Path, sections: Sequence[tuple[str, str, Mapping[str, str]]], methods: Sequence[str]) -> None:
@@ -87,47 +104,59 @@ def write_page(path: Path, sections: Sequence[tuple[str, str, Mapping[str, str]]
         scratch.write_text("\n".join([*parts, "</html>"]), encoding="utf-8")
 
 
-def _view(image: Volume, regions: Sequence[Volume]) -> tuple[tuple[np.ndarray, np.ndarray], float]:
+def _view(image: Volume, regions: Sequence[Volume]) -> tuple[np.ndarray, np.ndarray, float]:
     """The middle of the image and that of the first region, and the image's widest side in mm."""
-    size = np.array(image.array.shape[::-1])
-    middle = image.origin + image.steps @ (size - 1) / 2
-    spots = (r.origin + r.steps @ np.median(np.argwhere(r.array), axis=0)[::-1] for r in regions if r.array.any())
-    return (middle, next(spots, middle)), float((size * image.spacing).max())
+    spots = (region.points_at(np.median(np.argwhere(region.array), axis=0)) for region in regions if region.array.any())
+    return image.middle, next(spots, image.middle), float((image.array.shape[::-1] * image.spacing).max())
 
 
-def _plane(view: Sequence[Sequence[int]], centre: tuple[np.ndarray, np.ndarray], width: float) -> Volume:
-    (across, down), (middle, spot), pixel = np.array(view, float), centre, width / _PIXELS
+def _plane(axes: Sequence[Sequence[int]], middle: np.ndarray, spot: np.ndarray, width: float) -> Volume:
+    (across, down), pixel = np.array(axes, float), width / _PIXELS
     normal = np.cross(across, down)
     corner = middle + normal * (normal @ (spot - middle)) - (across + down) * (width - pixel) / 2
-    return Volume(np.zeros((1, _PIXELS, _PIXELS)), np.full(3, pixel), corner, np.column_stack([across, down, normal]))
+    nothing = np.broadcast_to(False, (1, _PIXELS, _PIXELS))
+    return Volume(nothing, np.full(3, pixel), corner, np.column_stack([across, down, normal]))
 
 
-def _cut(volume: Volume, plane: Volume, interpolator: int = sitk.sitkLinear) -> np.ndarray:
-    return resampled(volume, plane, interpolator)[0].astype(float)
+def _cut(volume: Volume, plane: Volume) -> np.ndarray:
+    return np.nan_to_num(resampled(volume, plane, sitk.sitkLinear)[0].astype(np.float32), False, posinf=0, neginf=0)
 
 
-def _grey(image: Volume, plane: Volume) -> np.ndarray:
+def _outline(mask: Volume, plane: Volume) -> np.ndarray:
+    inside = resampled(mask, plane, sitk.sitkNearestNeighbor)[0] > 0
+    return inside & ~binary_erosion(inside)
+
+
+def _panel(
+    image: Volume, chequered_with: Volume | None, plane: Volume, outlines: Sequence[tuple[np.ndarray, str]]
+) -> np.ndarray:
+    grey = _grey(_cut(image, plane))
+    if chequered_with is not None:
+        squares = (np.indices(grey.shape) // (_PIXELS // 8)).sum(axis=0) % 2
+        grey = np.where(squares, grey, _grey(_cut(chequered_with, plane)))
+    panel = np.dstack([grey] * 3)
+    for outline, colour in outlines:
+        panel[outline] = ImageColor.getrgb(colour)
+    return panel
+
+
+def _grey(pixels: np.ndarray) -> np.ndarray:
     """Zero is no data, and is black even where a normalised image goes below it."""
-    pixels = np.nan_to_num(_cut(image, plane), posinf=0, neginf=0)
-    if not pixels.any():
-        return pixels
-    low, high = np.percentile(pixels[pixels != 0], [0.5, 99.7])
-    low = 0 if low > 0 else low
-    return np.where(pixels == 0, 0, np.clip((pixels - low) / ((high - low) or 1), 0, 1))
+    values = pixels[pixels != 0]
+    low, high = np.percentile(values[:: len(values) // 5000 + 1], [0.5, 99.7]).tolist() if values.size else (0, 1)
+    low = min(low, 0)
+    return (np.clip((pixels - low) * (255 / ((high - low) or 1)), 0, 255) * (pixels != 0)).astype(np.uint8)
 
 
-def _field(axes: Any, before: Volume, after: Volume, plane: Volume) -> None:
-    old, new = _cut(before, plane), _cut(after, plane)
-    field = np.divide(old, new, out=np.full(old.shape, np.nan), where=(old > 0.05 * old.max()) & (new > 0))
-    axes.imshow(np.log(field), cmap="RdBu_r", vmin=-0.4, vmax=0.4)
-    if np.isfinite(field).any():
-        label = f"field {np.nanmin(field):.2f} (blue) to {np.nanmax(field):.2f} (red)"
-        axes.text(0.5, -0.06, label, transform=axes.transAxes, color="white", fontsize=8, ha="center")
-    axes.set_axis_off()
+def _field(before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, str]:
+    seen = (before > max(0.05 * before.max(), 0)) & (after > 0)
+    field, panel = before[seen] / after[seen], np.zeros((*seen.shape, 3))
+    panel[seen] = np.column_stack([np.interp(np.log(field), [-0.4, 0, 0.4], channel) for channel in _BLUE_TO_RED.T])
+    return panel, f"field {field.min():.2f} (blue) to {field.max():.2f} (red)" if field.size else ""
 
 
-def _histogram(axes: Any, values: np.ndarray) -> None:
-    axes.stairs(*np.histogram(values, 80, tuple(np.percentile(values, [0.1, 99.9]))), fill=True, color=_BRAIN)
-    axes.set(facecolor="black", yticks=[])
-    axes.tick_params(colors="white", labelsize=8)
-    axes.locator_params(axis="x", nbins=5, prune="both")
+def _histogram(values: np.ndarray) -> tuple[np.ndarray, str]:
+    low, high = np.percentile(values, [0.1, 99.9])
+    counts = np.pad(np.histogram(values, _PIXELS // 4 - 4, (low, high))[0], 2).repeat(4)
+    bars = np.arange(_PIXELS)[::-1, None] < 0.9 * _PIXELS * counts / max(counts.max(), 1)
+    return bars[..., None] * ImageColor.getrgb(_BRAIN), f"from {low:.4g} to {high:.4g}"

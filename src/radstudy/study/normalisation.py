@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from radstudy.data.cohort_settings import CohortSettings
 from radstudy.data.errors import InputError
+from radstudy.data.manifest import read_manifest
 from radstudy.data.problems import Findings
 from radstudy.data.scan_files import Region, ScanFiles
 from radstudy.data.workers import run_all
@@ -18,12 +18,13 @@ from radstudy.features.extraction import extract_loaded
 from radstudy.features.settings import resolve as resolve_extraction
 from radstudy.imaging.preprocessing import grids, nyul, prepare, resolve
 from radstudy.imaging.preprocessing.registration import registration
-from radstudy.imaging.preprocessing.settings import Register
+from radstudy.imaging.preprocessing.settings import Register, parse
 from radstudy.imaging.preprocessing.sources import main_sequence
 from radstudy.imaging.scan import Scan, load_scan
 from radstudy.imaging.volume import Volume, box_between, widened
 from radstudy.stats.icc import icc
-from radstudy.study.repeats import Scans, time_points
+from radstudy.stats.rank_tests import rank_tests
+from radstudy.study.repeats import time_points
 from radstudy.study.stability import icc_table
 
 METHODS = ("none", "zscore", "whitestripe", "nyul")
@@ -41,6 +42,7 @@ class NormalisationStudy:
     summary: pd.DataFrame  # for each sequence and method: quartiles of ICC, and the gain over none with its interval
     tests: pd.DataFrame
     findings: Findings
+    folder: Path  # where `out` says that they go
 
 
 def normalisation_study(config: Mapping[str, Any], diameter: float) -> NormalisationStudy:
@@ -55,15 +57,16 @@ def normalisation_study(config: Mapping[str, Any], diameter: float) -> Normalisa
     extraction["features"] = {
         name: kept for name, kept in extraction["features"].items() if name not in _SHAPE_FAMILIES
     }
-    scans = Scans.of(cohort.path[0], replace(cohort, regions={}))
-    if not any("reference" in scan.helper_masks for scan in scans.files):
+    manifest = read_manifest(Path(cohort.path[0]), None, cohort.id[0]).without(cohort.drop)
+    if not any("reference" in scan.helper_masks for scan in manifest.scans):
         raise InputError(
             f"{cohort.path[0]} needs an aux:reference column: for at least one scan of each patient, a mask that marks "
             "healthy tissue, such as the pons."
         )
-    rows = time_points(scans.table, pd.Series([scan.patient for scan in scans.files]), cohort, findings)
-    patients = [[_marked(scans.files[row]) for row in own] for own in rows]
-    methods = {method: _settings(config["preprocessing"], method) for method in METHODS}
+    rows = time_points(manifest.table, pd.Series([scan.patient for scan in manifest.scans]), cohort, findings)
+    patients = [[_marked(manifest.scans[row]) for row in own] for own in rows]
+    steps = parse(config["preprocessing"]).model_dump()
+    methods = {method: _settings(steps, method) for method in METHODS}
     methods["nyul"] = nyul.fitted(methods["nyul"], [scan for own in patients for scan in own], config["workers"])
 
     readings = []
@@ -80,34 +83,17 @@ def normalisation_study(config: Mapping[str, Any], diameter: float) -> Normalisa
     if not parts:
         raise InputError("No sequence is in every scan of 3 patients or more. Check the manifest for blank cells.")
     iccs, summary, tests = (pd.concat(tables, ignore_index=True) for tables in zip(*parts, strict=True))
-    return NormalisationStudy(iccs, summary, tests, findings)
+    return NormalisationStudy(iccs, summary, tests, findings, Path(str(config["out"] or "normalisation")))
 
 
 def sphere(image: Volume, centre: np.ndarray, diameter: float) -> Volume:
     """The image's voxels within the sphere."""
-    middle, reach = np.linalg.solve(image.steps, centre - image.origin)[::-1], diameter / 2 / image.spacing[::-1]
+    middle, reach = image.indices_of(centre), diameter / 2 / image.spacing[::-1]
     part = image.cropped(
         widened(box_between(np.floor(middle - reach), np.ceil(middle + reach) + 1), 0, image.array.shape)
     )
-    points = np.moveaxis(np.indices(part.array.shape)[::-1], 0, -1) @ part.steps.T + part.origin
+    points = part.points_at(np.moveaxis(np.indices(part.array.shape), 0, -1))
     return part.holding(np.linalg.norm(points - centre, axis=-1) <= diameter / 2)
-
-
-def rank_tests(groups: Mapping[str, np.ndarray]) -> pd.DataFrame:
-    """Kruskal-Wallis over all groups, then Dunn's test of each pair with Holm's correction."""
-    ranks = stats.rankdata(np.concatenate(list(groups.values())))
-    by_group = dict(
-        zip(groups, np.split(ranks, np.cumsum([len(group) for group in groups.values()])[:-1]), strict=True)
-    )
-    variance = ranks.var(ddof=1) or np.inf  # which allows for ties
-    spread = sum(len(own) * (own.mean() - ranks.mean()) ** 2 for own in by_group.values()) / variance
-    pairs = list(combinations(by_group.items(), 2))
-    z = np.array([(b.mean() - a.mean()) / np.sqrt(variance * (1 / len(a) + 1 / len(b))) for (_, a), (_, b) in pairs])
-    p, order = 2 * stats.norm.sf(np.abs(z)), np.argsort(-np.abs(z))
-    p[order] = np.minimum(np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)), 1)
-    rows = [("Dunn", f"{b} - {a}", *values) for ((a, _), (b, _)), *values in zip(pairs, z, p, strict=True)]
-    overall = ("Kruskal-Wallis", "all", spread, stats.chi2.sf(spread, len(groups) - 1))
-    return pd.DataFrame([overall, *rows], columns=["test", "methods", "statistic", "p"])
 
 
 def _marked(scan: ScanFiles) -> ScanFiles:
@@ -118,7 +104,7 @@ def _marked(scan: ScanFiles) -> ScanFiles:
 
 
 def _settings(preprocessing: Mapping[str, Any], method: str) -> dict[str, Any]:
-    steps = dict(preprocessing.get("steps") or {})
+    steps = preprocessing["steps"]
     step = None if method == "none" else {**(steps.get("normalise") or {}), "method": method}
     return resolve({**preprocessing, "steps": steps | {"normalise": step}})
 
@@ -145,12 +131,11 @@ def _spheres(scans: Sequence[ScanFiles], settings: Mapping[str, Any], diameter: 
     marks = {at: scan.regions[_REGION] for at, scan in enumerate(loaded) if scan.regions}
     if not marks or not all(mark.array.any() for mark in marks.values()):
         raise InputError("its aux:reference mask is missing or empty")
-    centres = {at: mark.origin + mark.steps @ np.argwhere(mark.array).mean(axis=0)[::-1] for at, mark in marks.items()}
+    centres = {at: mark.points_at(np.argwhere(mark.array).mean(axis=0)) for at, mark in marks.items()}
     first, sharpness = min(marks), Register(**settings["steps"].get("register") or {}).min_sharpness
     for at in set(range(len(scans))) - set(marks):
-        centres[at] = (np.array(registration(images[at], images[first], sharpness)["matrix"]) @ [*centres[first], 1])[
-            :3
-        ]
+        motion = np.array(registration(images[at], images[first], sharpness)["matrix"])
+        centres[at] = motion[:3] @ [*centres[first], 1]
     return [sphere(image, centres[at], diameter) for at, image in enumerate(images)]
 
 

@@ -1,9 +1,7 @@
 """Repeated measurements of the same patients: from perturbations, from other raters, or from other scans."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,59 +10,35 @@ from radstudy.data.cells import dates
 from radstudy.data.cohort_settings import CohortSettings, matching
 from radstudy.data.errors import InputError, listed
 from radstudy.data.files import digest
-from radstudy.data.manifest import read_manifest
 from radstudy.data.problems import Findings
-from radstudy.data.scan_files import Region, ScanFiles
+from radstudy.data.scan_files import ScanFiles
 from radstudy.data.workers import run_all
-from radstudy.features.extraction import extract_cohort, extract_loaded
+from radstudy.features.extraction import extract_loaded
 from radstudy.imaging.perturb import Perturbations, perturbed
 from radstudy.imaging.preprocessing import prepare
-from radstudy.imaging.scan import load_scan
+from radstudy.imaging.scan import load_scan, with_label
+from radstudy.study.scans import ScanCohort
 
 
-@dataclass(frozen=True)
-class Scans:
-    """A manifest's scans, less those in `cohort.drop`. Row k of `table` describes `files[k]`."""
-
-    files: list[ScanFiles]
-    table: pd.DataFrame
-
-    @classmethod
-    def of(cls, path: str, cohort: CohortSettings) -> Self:
-        manifest = read_manifest(Path(path), cohort.regions, cohort.id[0])
-        dropped = {name.casefold() for name in cohort.drop}
-        kept = [number for number, scan in enumerate(manifest.scans) if scan.patient.casefold() not in dropped]
-        return cls([manifest.scans[number] for number in kept], manifest.table.iloc[kept].reset_index(drop=True))
-
-    def keys(self, cohort: CohortSettings) -> pd.DataFrame:
-        """The columns that say which patient and scan a row is."""
-        return self.table[matching(self.table.columns, [*cohort.id, cohort.scan or "scan", cohort.date or "date"])]
-
-
-def measured(scans: Scans, config: Mapping[str, Any], findings: Findings) -> pd.DataFrame:
-    """The features of each scan that can be measured."""
-    result = extract_cohort(scans.files, config["extraction"], config["preprocessing"], config["workers"])
-    if len(result.failures) == len(scans.files):
+def measured(scans: ScanCohort, findings: Findings) -> pd.DataFrame:
+    """The features of each kept scan that can be measured, indexed by its position among them."""
+    result = scans.extracted()
+    if result.features.empty:
         raise InputError(f"No scan could be measured. {listed(result.failures['reason'].tolist(), 1)}")
-    for row in result.failures.itertuples():
-        findings.exclude(row.reason, [f"{row.patient} {row.scan}".rstrip()])
+    for position, reason in result.failures["reason"].items():
+        findings.exclude(reason, [scans.kept.scans[position].name])
     return result.features
 
 
 def perturbed_readings(
-    scans: Sequence[ScanFiles],
-    extraction: Mapping[str, Any],
-    preprocessing: Mapping[str, Any],
-    perturbations: Perturbations,
-    findings: Findings,
-    workers: int = 0,
+    scans: ScanCohort, positions: Sequence[int], perturbations: Perturbations, findings: Findings
 ) -> list[pd.DataFrame]:
-    """A feature table for each reading, indexed by position among the scans. No scan's draws depend on another's."""
-    tasks = [(scan, extraction, preprocessing, perturbations) for scan in scans]
+    """A feature table for each reading, indexed as `measured` is. No scan's draws depend on another's."""
+    tasks = [(scans.kept.scans[position], scans.imaging, perturbations) for position in positions]
     rows = {}
-    for position, found in enumerate(run_all(_readings, tasks, workers, "Perturbing")):
+    for position, found in zip(positions, run_all(_readings, tasks, scans.workers, "Perturbing"), strict=True):
         if isinstance(found, str):
-            findings.exclude(found, [f"{scans[position].patient} {scans[position].scan}".rstrip()])
+            findings.exclude(found, [scans.kept.scans[position].name])
         else:
             rows[position] = found
     return [
@@ -72,15 +46,10 @@ def perturbed_readings(
     ]
 
 
-def _readings(
-    files: ScanFiles, extraction: Mapping[str, Any], preprocessing: Mapping[str, Any], perturbations: Perturbations
-) -> list[pd.Series] | str:
+def _readings(files: ScanFiles, imaging: Mapping[str, Any], perturbations: Perturbations) -> list[pd.Series] | str:
+    extraction = imaging["extraction"]
     try:
-        ready = prepare(files, preprocessing)
-        if label := extraction.get("label"):  # a PyRadiomics parameter file's
-            regions = {name: Region(region.mask, region.labels or (label,)) for name, region in ready.regions.items()}
-            ready = replace(ready, regions=regions)
-        scan = load_scan(ready)
+        scan = load_scan(prepare(with_label(files, extraction["label"]), imaging["preprocessing"]))
         keys = [digest(perturbations.seed, files.patient, files.scan, n) for n in range(perturbations.readings)]
         return [pd.Series(extract_loaded(perturbed(scan, perturbations, int(key, 16)), extraction)) for key in keys]
     except InputError as error:

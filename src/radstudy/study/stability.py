@@ -8,19 +8,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from radstudy.data.cohort_settings import CohortSettings
+from radstudy.data.cohort_settings import CohortSettings, matching
 from radstudy.data.errors import InputError, listed, one_of
 from radstudy.data.join import aligned_key, joined, keyed
 from radstudy.data.manifest import is_manifest
 from radstudy.data.problems import Findings
 from radstudy.data.read_features import feature_columns, numeric_block
 from radstudy.data.tables import read_table
-from radstudy.features.settings import resolve as resolve_extraction
 from radstudy.imaging.perturb import Perturbations
-from radstudy.imaging.preprocessing import resolve
-from radstudy.imaging.preprocessing.nyul import needs_fitting
 from radstudy.stats.icc import FORMS, icc
-from radstudy.study.repeats import Scans, measured, perturbed_readings, time_points
+from radstudy.study.repeats import measured, perturbed_readings, time_points
+from radstudy.study.scans import ScanCohort
 
 ACROSS = ("perturbations", "readings", "scans")
 
@@ -43,20 +41,10 @@ def stability(config: Mapping[str, Any], across: str | None, form: str, perturba
         raise InputError("Perturbations need the scans themselves: give cohort=images and a manifest.")
     if across == "readings" and not cohort.readings:
         raise InputError("Name the other raters' tables or manifests in 'cohort.readings=[FILE,...]'.")
-    if needs_fitting(config["preprocessing"]):
-        raise InputError(
-            "Repeat readings must not depend on the patients that will be tested, as Nyul's landmarks would. "
-            "Name a manifest of other patients in preprocessing.steps.normalise.reference."
-        )
-    resolved = {
-        "preprocessing": resolve(config["preprocessing"]),
-        "extraction": resolve_extraction(config["extraction"]),
-    }
-    config, made = {**config, **resolved}, []
-
+    made = []
     if cohort.kind == "images":
-        scans = Scans.of(cohort.path[0], cohort)
-        values = measured(scans, config, findings)
+        scans = _scans(config, cohort.path[0])
+        values = measured(scans, findings)
         first = keyed(cohort.path[0], _with_keys(scans, values, cohort), cohort, findings)
         features = list(values.columns)
     else:
@@ -67,17 +55,14 @@ def stability(config: Mapping[str, Any], across: str | None, form: str, perturba
 
     others = []
     if across == "perturbations":
-        files = [scans.files[position] for position in values.index]
-        tables = perturbed_readings(
-            files, config["extraction"], config["preprocessing"], perturbations, findings, config["workers"]
-        )
-        made = [_with_keys(scans, t.set_axis(values.index[t.index]).reindex(columns=features), cohort) for t in tables]
+        tables = perturbed_readings(scans, values.index.tolist(), perturbations, findings)
+        made = [_with_keys(scans, table.reindex(columns=features), cohort) for table in tables]
         others = [("a perturbed reading", table) for table in made]
     for path in cohort.readings if across == "readings" else []:
         table = read_table(Path(path), cohort.text_columns)
         if is_manifest(list(table.columns)):
-            theirs = Scans.of(path, cohort)
-            made.append(table := _with_keys(theirs, measured(theirs, config, findings), cohort))
+            theirs = _scans(config, path)
+            made.append(table := _with_keys(theirs, measured(theirs, findings), cohort))
         others.append((path, table))
     if others:
         features, readings = _aligned(first, features, others, cohort, findings)
@@ -99,8 +84,16 @@ def icc_table(readings: np.ndarray, features: Sequence[str], form: str, findings
     return pd.DataFrame({"feature": features, "icc": value, "low": low, "high": high, "subjects": subjects})
 
 
-def _with_keys(scans: Scans, values: pd.DataFrame, cohort: CohortSettings) -> pd.DataFrame:
-    return scans.keys(cohort).join(values, how="right")
+def _scans(config: Mapping[str, Any], manifest: str) -> ScanCohort:
+    scans = ScanCohort.of({**config, "cohort": {**config["cohort"], "path": manifest}})
+    scans.refuse_learning()
+    return scans
+
+
+def _with_keys(scans: ScanCohort, values: pd.DataFrame, cohort: CohortSettings) -> pd.DataFrame:
+    """With the columns that say which patient and scan a row is."""
+    keys = matching(scans.kept.table.columns, [*cohort.id, cohort.scan or "scan", cohort.date or "date"])
+    return scans.kept.table[keys].join(values, how="right")
 
 
 def _aligned(

@@ -20,4 +20,4 @@ def run(options: argparse.Namespace) -> None:
     print("ICC(2,k) of the sphere's features, and the gain in its median over no normalisation (95% CI):")
     print_table(study.summary)
     print_remarks(map(asdict, study.findings.exclusions), study.findings.notes)
-    print("Wrote icc.csv, summary.csv, tests.csv and icc.png in the folder `out` (by default, normalisation).")
+    print(f"Wrote icc.csv, summary.csv, tests.csv and icc.png in {study.folder}.")

@@ -3,18 +3,17 @@
 from collections.abc import Sequence
 
 import numpy as np
-import SimpleITK as sitk
 
 from radstudy.data.errors import InputError
+from radstudy.imaging.volume import Volume
 
 _FLAT = 0.2  # of a slice: how far a contour may stray from its plane
 
 
-def fill_contours(contours: Sequence[np.ndarray], grid: sitk.Image, drawn_on_grid: bool, name: str) -> np.ndarray:
+def fill_contours(contours: Sequence[np.ndarray], grid: Volume, drawn_on_grid: bool, name: str) -> np.ndarray:
     """One structure's voxels, from polygons of points in patient coordinates. A contour within another is a hole."""
-    axes = np.reshape(grid.GetDirection(), (3, 3)) * grid.GetSpacing()
-    polygons = [np.linalg.solve(axes, (points - grid.GetOrigin()).T).T[:, ::-1] for points in contours]
-    mask = np.zeros(grid.GetSize()[::-1], bool)
+    polygons = [grid.indices_of(points) for points in contours]
+    mask = np.zeros(grid.array.shape, bool)
     if not polygons:
         return mask
     thickness = np.max([np.ptp(points, axis=0) for points in polygons], axis=0)

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import SimpleITK as sitk
 
 from radstudy.imaging.dicom.files import open_dicom, reading
 from radstudy.imaging.dicom.stack import stack
 from radstudy.imaging.dicom.suv import suv_factors
+from radstudy.imaging.volume import Volume
 
 _RESCALE = "PixelValueTransformationSequence"
 
 
-def read_series(files: Sequence[Path], source: Path) -> sitk.Image:
+def read_series(files: Sequence[Path], source: Path) -> Volume:
     """The one image series among the files, as float32. `source` names it in errors."""
     ordered = stack(files, source)
     headers = [part.header for part in ordered.slices]
@@ -31,8 +31,4 @@ def read_series(files: Sequence[Path], source: Path) -> sitk.Image:
                 part = ordered.slices[at]
                 slope, intercept = part.tag(_RESCALE, "RescaleSlope", 1), part.tag(_RESCALE, "RescaleIntercept", 0)
                 volume[at] = (frames[part.frame] * float(slope) + float(intercept)) * factors[at]
-    image = sitk.GetImageFromArray(volume)
-    image.SetOrigin(ordered.origin)
-    image.SetSpacing(ordered.spacing)
-    image.SetDirection(ordered.direction)
-    return image
+    return Volume(volume, ordered.spacing, ordered.origin, ordered.direction)

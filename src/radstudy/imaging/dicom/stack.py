@@ -10,8 +10,8 @@ from pydicom import Dataset
 
 from radstudy.data.errors import InputError, listed
 from radstudy.imaging.dicom.files import MASK_MODALITIES, open_dicom, reading
+from radstudy.imaging.files import MAX_VOXELS
 
-MAX_VOXELS = 2**30
 _POSITION_TOLERANCE = 0.1  # of a voxel: scanners round positions to as little as one decimal
 
 
@@ -37,12 +37,12 @@ class Slice:
 
 @dataclass(frozen=True)
 class Stack:
-    """Slices in order along their normal, and their grid as SimpleITK states it."""
+    """Slices in order along their normal, and their grid as a `Volume` states it."""
 
     slices: list[Slice]
-    origin: list[float]
-    spacing: list[float]
-    direction: list[float]
+    origin: np.ndarray
+    spacing: np.ndarray
+    direction: np.ndarray
 
 
 def stack(files: Sequence[Path], source: Path) -> Stack:
@@ -66,8 +66,8 @@ def stack(files: Sequence[Path], source: Path) -> Stack:
             step = float(slices[0].tag("PixelMeasuresSequence", "SliceThickness"))
         else:
             step = _even_step(positions[order] @ axes.T, pixels.min(), source)
-        spacing = [pixels[0, 1], pixels[0, 0], step]  # DICOM gives the distance between rows first
-        return Stack([slices[at] for at in order], positions[order[0]].tolist(), spacing, axes.T.ravel().tolist())
+        spacing = np.array([pixels[0, 1], pixels[0, 0], step])  # DICOM gives the distance between rows first
+        return Stack([slices[at] for at in order], positions[order[0]], spacing, axes.T)
 
 
 def is_image(header: Dataset) -> bool:

@@ -13,6 +13,8 @@ from radstudy.imaging.dicom import is_dicom
 from radstudy.imaging.dicom.contours import fill_contours
 from radstudy.imaging.dicom.files import MASK_MODALITIES, files_under, open_dicom, reading, tag_of
 from radstudy.imaging.dicom.stack import is_image
+from radstudy.imaging.geometry import resampled, share_outside
+from radstudy.imaging.volume import Volume
 
 
 def open_structures(path: Path) -> Dataset:
@@ -80,9 +82,9 @@ def series_under(dataset: Dataset, path: Path, images: Mapping[str, Path]) -> tu
 
 
 def read_structures(
-    dataset: Dataset, path: Path, labels: Sequence[int | str], grid: sitk.Image, drawn_on_grid: bool
-) -> sitk.Image:
-    """The union of the named structures on the image's grid, as zeros and ones."""
+    dataset: Dataset, path: Path, labels: Sequence[int | str], grid: Volume, drawn_on_grid: bool
+) -> Volume:
+    """The union of the named structures on the image's grid."""
     with reading(path):
         names = structure_names(dataset)
         chosen = matching(names, labels) if labels else list(names)
@@ -92,16 +94,14 @@ def read_structures(
             raise InputError(
                 f"{path} {fault}. Name one, as in 'cohort.regions.tumour=[NAME]', of: {listed([*names.values()], 30)}."
             )
-        mask = np.zeros(grid.GetSize()[::-1], bool)
+        mask = np.zeros(grid.array.shape, bool)
         if dataset.Modality == "SEG":
             mask = _segments(dataset, chosen, grid, path)
         for roi in dataset.get("ROIContourSequence", []):
             if (number := int(roi.ReferencedROINumber)) in chosen:
                 contours = [np.array(contour.ContourData, float).reshape(-1, 3) for contour in _closed(roi)]
                 mask |= fill_contours(contours, grid, drawn_on_grid, f"{names[number]!r} in {path}")
-    image = sitk.GetImageFromArray(mask.astype(np.uint8))
-    image.CopyInformation(grid)
-    return image
+    return grid.holding(mask)
 
 
 def _first_header(series: Path) -> Dataset:
@@ -113,17 +113,12 @@ def _closed(roi: Dataset) -> list[Dataset]:
     return [contour for contour in roi.get("ContourSequence", []) if "CLOSED" in contour.ContourGeometricType]
 
 
-def _segments(dataset: Dataset, numbers: Sequence[int], grid: sitk.Image, path: Path) -> np.ndarray:
+def _segments(dataset: Dataset, numbers: Sequence[int], grid: Volume, path: Path) -> np.ndarray:
     import highdicom
 
     volume = highdicom.seg.Segmentation.from_dataset(dataset).get_volume(segment_numbers=list(numbers))
     inside = volume.array.max(axis=-1) >= 0.5  # a fractional segment counts from one half
-    own = sitk.GetImageFromArray(inside.T.astype(np.uint8))
-    own.SetOrigin(volume.position)
-    own.SetSpacing(volume.spacing)
-    own.SetDirection(volume.direction.ravel().tolist())
-    axes = np.reshape(grid.GetDirection(), (3, 3)) * grid.GetSpacing()
-    places = np.linalg.solve(axes, (volume.map_indices_to_reference(np.argwhere(inside)) - grid.GetOrigin()).T).T
-    if (places < -0.51).any() or (places > np.array(grid.GetSize()) - 0.49).any():
+    own = Volume(inside.T, np.array(volume.spacing), np.array(volume.position), volume.direction)
+    if share_outside(own, grid):
         raise InputError(f"{path} reaches outside the image. Check that the series is the right one, and complete.")
-    return sitk.GetArrayFromImage(sitk.Resample(own, grid, interpolator=sitk.sitkNearestNeighbor)) > 0
+    return resampled(own, grid, sitk.sitkNearestNeighbor) > 0

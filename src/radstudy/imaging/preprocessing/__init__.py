@@ -1,6 +1,6 @@
 """From the files of a manifest row to files that are ready to measure. Importing this loads nothing heavy."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from radstudy.data.scan_files import ScanFiles
@@ -18,11 +18,11 @@ def prepare(scan: ScanFiles, settings: Mapping[str, Any]) -> ScanFiles:
     return last.written()
 
 
-def resolve(settings: Mapping[str, Any], sequences: Collection[str] = ()) -> dict[str, Any]:
+def resolve(settings: Mapping[str, Any], scans: Sequence[ScanFiles] = ()) -> dict[str, Any]:
     """Checked, complete settings that name no file, for a model to store. Resolving them again changes nothing.
 
     An atlas is packed into them, and Nyul's landmarks are learned if they name a reference manifest.
-    Given a cohort's `sequences`, the main one is fixed: a later scan that lacks it must not follow another.
+    Given a cohort's `scans`, the main sequence is fixed: a later scan that lacks it must not follow another.
     """
     if not _has_steps(settings):
         return {"steps": {}}
@@ -31,9 +31,10 @@ def resolve(settings: Mapping[str, Any], sequences: Collection[str] = ()) -> dic
     from radstudy.imaging.preprocessing.sources import main_sequence
 
     parsed = parse(settings).model_dump()
+    sequences = {name for scan in scans for name in scan.images}
     if sequences and parsed["steps"].keys() & {"register", "strip"}:
         parsed["main_sequence"] = main_sequence(sequences, parsed["main_sequence"])
-    return nyul.fitted_to_reference(atlas.packed_in(parsed))
+    return nyul.fitted_to_reference(atlas.packed_in(parsed), scans)
 
 
 def describe(settings: Mapping[str, Any]) -> list[str]:

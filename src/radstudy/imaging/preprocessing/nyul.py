@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from radstudy.data.errors import InputError
+from radstudy.data.errors import InputError, listed
 from radstudy.data.scan_files import ScanFiles
 
 
@@ -22,13 +22,20 @@ def fitted(settings: Mapping[str, Any], training_scans: Sequence[ScanFiles], wor
     return _learned(resolved, training_scans, workers) if needs_fitting(resolved) else resolved
 
 
-def fitted_to_reference(settings: dict[str, Any]) -> dict[str, Any]:
+def fitted_to_reference(settings: dict[str, Any], cohort: Sequence[ScanFiles]) -> dict[str, Any]:
     if not (reference := _unfitted_step(settings).get("reference")):
         return settings
     from radstudy.data.manifest import read_manifest
 
     path = Path(reference).expanduser()
-    return _learned(_with(settings, reference=path.name), read_manifest(path).scans, 0)
+    scans = read_manifest(path).scans
+    images = {image.resolve() for scan in scans for image in scan.images.values()}
+    if both := [scan.patient for scan in cohort if any(image.resolve() in images for image in scan.images.values())]:
+        raise InputError(
+            f"Nyul's reference {path} holds scans of the study's own patients, which would leak into validation: "
+            f"{listed(both)}. Give other patients, or drop the reference and run `train` on the manifest."
+        )
+    return _learned(_with(settings, reference=path.name), scans, 0)
 
 
 def _unfitted_step(settings: Mapping[str, Any]) -> Mapping[str, Any]:

@@ -71,7 +71,7 @@ class Resample(Checked):
 class Normalise(Checked):
     method: Literal["zscore", "whitestripe", "nyul"] = "zscore"
     scale: Positive | None = None
-    peaks: dict[str, Literal["last", "largest"]] = {}
+    peaks: dict[str, Literal["last", "largest"]] = Field(default={})
     reference: str | None = None
     landmarks: dict[str, Landmarks] | None = None
 
@@ -111,8 +111,8 @@ STEPS: dict[str, type[Checked]] = {
 class Settings(Checked):
     format: Literal[1] = 1
     main_sequence: str | None = None
-    order: list[StepName] = list(get_args(StepName))  # a list, since stored mappings may have their keys sorted
-    steps: dict[StepName, Any] = {}
+    order: list[StepName] = Field(default=list(get_args(StepName)))  # stored mappings may have their keys sorted
+    steps: dict[StepName, Any] = Field(default={})
 
     def in_order(self) -> dict[str, Any]:
         return {name: self.steps[name] for name in self.order if name in self.steps}

@@ -82,7 +82,7 @@ def _labels(path: Path) -> Volume:
 def _dicom_image(files: Sequence[Path], source: Path) -> Volume:
     from radstudy.imaging.dicom.series import read_series
 
-    return Volume.from_sitk(read_series(files, source))
+    return read_series(files, source)
 
 
 def _dicom_mask(
@@ -99,7 +99,7 @@ def _dicom_mask(
         sequence, exact = structures.series_under(dataset, path, candidates)
 
     def dicom_mask(image: Volume) -> Volume:
-        return Volume.from_sitk(structures.read_structures(dataset, path, labels, image.to_sitk(), exact))
+        return structures.read_structures(dataset, path, labels, image, exact)
 
     identity = [_content(path), labels, exact, images[sequence].key]
     return Mask(Source(identity, dicom_mask, images[sequence]), sequence if exact else None)

@@ -14,12 +14,13 @@ from isal import isal_zlib
 
 from radstudy.data.errors import InputError
 from radstudy.data.files import cache_root, digest, file_digest, replacing
-from radstudy.imaging.files import read_volume, write_volume
+from radstudy.imaging.files import read_volume, write_mha
 from radstudy.imaging.volume import Volume
 
 FORMAT = 1
 _VARIANTS_KEPT = 2
 _IN_USE_SECONDS = 600
+_FEW_VOXELS = 2**20
 
 
 class Fitted(list):
@@ -56,8 +57,8 @@ class Work:
             value = self._compute()
             if self._keep:
                 self._store(value)
-        # masks and numbers are small and asked for often; images are neither
-        if not isinstance(value, Volume) or value.array.itemsize == 1:
+        # masks and numbers are asked for often, and of a scan's large images only one is held at a time
+        if not isinstance(value, Volume) or value.array.itemsize == 1 or value.array.size < _FEW_VOXELS:
             self._remembered = value
         return value
 
@@ -93,7 +94,7 @@ class Work:
         path = self._seal.with_suffix(".mha" if isinstance(value, Volume) else ".json")
         with replacing(path) as scratch:
             if isinstance(value, Volume):
-                write_volume(value, scratch)
+                write_mha(value, scratch)
             else:
                 scratch.write_text(json.dumps(value))
             seal = _seal_of(scratch)

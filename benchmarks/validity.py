@@ -27,7 +27,7 @@ from radstudy.validation.cross_validation import out_of_fold
 from radstudy.validation.predictions import Predictions
 from radstudy.validation.scoring import Estimate, Scorer
 
-FRESH, SWEEP = 20_000, "100 trials"
+FRESH, SWEEP, FOREST = 20_000, "100 trials", "forest"
 COMMON = (
     "cohort.path=generated.csv",
     "cohort.label=unread",
@@ -39,7 +39,7 @@ COMMON = (
 
 @dataclass(frozen=True)
 class Scenario:
-    recipe: str  # screen, SWEEP (of screen), or a built-in one
+    recipe: str  # screen, SWEEP (of screen), FOREST (after screen), or a built-in one
     patients: int
     population: Population
     studies: int
@@ -52,6 +52,8 @@ class Scenario:
 
     @property
     def overrides(self) -> tuple[str, ...]:
+        if self.recipe == FOREST:
+            return ("recipe=screen", "model=random_forest")
         if self.recipe not in ("screen", SWEEP):
             return (f"recipe={self.recipe}",)
         model = ("model=logistic",) * (self.population.outcome == "label")
@@ -67,11 +69,14 @@ def scenarios() -> list[Scenario]:
         ("screen", 400, every, {"outcome": "label"}, 200),
         ("screen", 100, every, {"scans": 3}, 200),
         ("screen", 200, ends, {"short_follow_up": True}, 200),
-        ("ridge_cox", 100, every, {}, 100),
-        (SWEEP, 100, every, {}, 100),
-        (SWEEP, 400, ends, {}, 50),
-        (SWEEP, 100, ends, {"outcome": "label"}, 100),
-        (SWEEP, 100, ends, {"scans": 3}, 50),
+        ("ridge_cox", 100, every, {}, 300),
+        ("ridge_logistic", 200, ends, {"outcome": "label"}, 200),
+        ("swarm_cox", 100, ends, {}, 150),
+        (FOREST, 100, ends, {"outcome": "label"}, 200),
+        (SWEEP, 100, every, {}, 200),
+        (SWEEP, 400, ends, {}, 100),
+        (SWEEP, 100, ends, {"outcome": "label"}, 200),
+        (SWEEP, 100, ends, {"scans": 3}, 100),
     ]
     return [
         Scenario(recipe, patients, Population(signal, **options), studies)
@@ -88,8 +93,8 @@ def simulate(scenario: Scenario, number: int, fresh: int = FRESH, *overrides: st
         sweeper = Sweeper(composer, lambda config: Study(config, cohort))
         for _ in sweeper.run(lambda trial, study: None):
             pass
-        _, result = sweeper.winner()
-        usual = _naive(cohort, result.predictions)
+        best, result = sweeper.winner()
+        usual = _naive(cohort, best.predictions)
     else:
         config = composer.single_config()
         result = Study(config, cohort).run(config)
@@ -107,20 +112,15 @@ def simulate(scenario: Scenario, number: int, fresh: int = FRESH, *overrides: st
         "gain": result.metrics["gain_over_clinical"],
         "naive": _naive(cohort, result.predictions),
         "usual": usual,
+        "outer_loop": result.statistics.get("outer_loop"),
     }
 
 
 def true_score(pipeline: FittedPipeline, population: Population, fresh: int) -> float:
-    """These pipelines are linear, but for a limit at 5 SD that is hardly ever reached: one product gives the risks."""
     if population.signal == "none":
         return 0.5
-    y, features, inputs = _fresh(population, fresh)
-    coefficients, weights = np.ravel(pipeline.model.coef_), np.zeros(inputs.shape[1], np.float32)
-    weights[features.get_indexer(pipeline.predictors[:-1])] = coefficients[:-1]
-    if (scale := pipeline.step("scale")) is not None:
-        weights[:-1] /= scale.scale_
-    weights[-1] = coefficients[-1] / pipeline.encoder.numbers_["age"][2]
-    concordant, comparable = weighted_pairs(y, inputs @ weights, np.ones((len(y), 1)))
+    cohort = _fresh(population, fresh)
+    concordant, comparable = weighted_pairs(cohort.y, pipeline.risk(pipeline.design_of(cohort)), np.ones((fresh, 1)))
     return float(concordant[0] / comparable[0])
 
 
@@ -179,18 +179,13 @@ def _selected_first(result: Result) -> Estimate:
 
 
 @lru_cache(1)
-def _fresh(population: Population, patients: int) -> tuple[np.ndarray, pd.Index, np.ndarray]:
-    cohort = population.draw(patients, [1], scans_kept=1)
-    return cohort.y, pd.Index(cohort.features), np.hstack([cohort.values, cohort.clinical]).astype(np.float32)
+def _fresh(population: Population, patients: int) -> Cohort:
+    return population.draw(patients, [1], scans_kept=1)
 
 
 @cache
 def _composer(*overrides: str) -> Composer:
-    """Studies try the same settings again and again, and composing them is a third of a sweep's time."""
-    composer = Composer(overrides, Path(__file__).with_name("validity_conf"))
-    composed = cache(lambda items, compose=composer.config: compose(dict(items)))
-    composer.config = lambda values=None: composed(tuple((values or {}).items()))
-    return composer
+    return Composer(overrides, Path(__file__).with_name("validity_conf"))
 
 
 def main() -> None:

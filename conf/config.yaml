@@ -33,5 +33,6 @@ sweep:
   batch: 8  # trials asked for at once; unlike the number of workers, this changes the search
   sampler: tpe  # or random
   prune: true
+  outer_loop: auto  # repeat the search in each fold if the winner's luck exceeds 0.02; or true, or false
   storage: null  # a database URL, for Optuna's own tools to read
   space: {}

@@ -5,10 +5,11 @@ import pytest
 from radstudy.config.build import build
 from radstudy.config.compose import BUILT_IN, Composer
 from radstudy.data.errors import InputError
+from radstudy.data.validated import checked
 from radstudy.features.settings import resolve
 from radstudy.imaging.preprocessing import describe
 from radstudy.study.outputs import makers
-from radstudy.study.settings import Validation, checked
+from radstudy.study.settings import Validation
 
 pytestmark = pytest.mark.usefixtures("study_folder")
 OPTIONS = [f"{path.parent.name}={path.stem}" for path in sorted(BUILT_IN.glob("*/*.yaml"))]
@@ -92,3 +93,19 @@ def test_the_studys_own_configs_are_found():
     Path("conf/cohort").mkdir(parents=True)
     Path("conf/cohort/mine.yaml").write_text("defaults: [table, _self_]\npath: mine.csv\n")
     assert Composer(["cohort=mine"]).config()["cohort"]["path"] == "mine.csv"
+
+
+def test_a_trials_settings_do_not_depend_on_the_trials_before_it():
+    trials = [
+        {"selector": "lasso_pso", "steps.select.particles": 15, "model.alpha": 0.5},
+        {"selector": "lasso_pso", "steps.select.particles": 60, "model.alpha": 0.1},
+        {"selector": "lasso_pso", "steps.select.k": [2, 3]},
+        {"steps.correlation": None},
+        {"steps.correlation": {"_target_": "sklearn.decomposition.PCA"}},
+        {"steps.correlation": None},
+        {},
+    ]
+    shared = Composer(["recipe=swarm_cox"])
+    configs = [shared.config(values) for values in trials]
+    assert configs == [Composer(["recipe=swarm_cox"]).config(values) for values in trials]
+    assert [config["steps"]["prune"]["model"]["alpha"] for config in configs[:2]] == [0.5, 0.1]

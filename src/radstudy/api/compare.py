@@ -1,5 +1,6 @@
 """radstudy compare"""
 
+import math
 from dataclasses import dataclass
 
 from radstudy.tracking.runs import KIND, RunRecord, find_finished
@@ -25,10 +26,18 @@ def compare(first: str, second: str) -> Comparison:
     tables = [run.table("out_of_fold.csv") for run in runs]
     patients, *scores, difference = paired_concordance(tables[0], tables[1], cross_validated=True)
     notes = [
-        f"{run.id[:8]} is a sweep: its winner's predictions are compared as they are, which flatters it."
+        f"{run.id[:8]} is a sweep with no outer loop: its winner's predictions are compared, which flatters it."
         for run in runs
-        if run.tags[KIND] == "sweep"
+        if run.tags[KIND] == "sweep" and not run.metrics.get("cv/outer_loop")
     ]
     if patients < max(table["patient"].nunique() for table in tables):
         notes.append(f"Only the {patients} patients whom both runs used are compared.")
-    return Comparison(runs, runs[0].metric, patients, (scores[0], scores[1]), difference, notes)
+    return Comparison(
+        runs, runs[0].metric, patients, (_own(runs[0], scores[0]), _own(runs[1], scores[1])), difference, notes
+    )
+
+
+def _own(run: RunRecord, score: Estimate) -> Estimate:
+    """The run's logged interval, if it is for this very score: stored predictions alone need the widest one."""
+    logged = Estimate(*(run.metrics[f"cv/{run.metric}{end}"] for end in ("", "_low", "_high")))
+    return logged if math.isclose(logged.value, score.value) else score

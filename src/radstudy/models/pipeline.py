@@ -95,18 +95,20 @@ class Prefix:
 
 @dataclass
 class Recipe:
-    """Unfitted steps and a model. `keys` identify each step together with all before it."""
+    """Unfitted steps and a model. `keys` identify each step together with all before it, and `key` the whole."""
 
     steps: Mapping[str, Any]
     model: Any
     inputs: str = "both"  # or radiomics, or clinical
     seed: int = 0
     keys: list[str] = field(init=False)
+    key: str = field(init=False)
 
     def __post_init__(self) -> None:
         self.keys, key = [], digest(self.inputs, self.seed, *map(_settings, self._row_choosers()))
         for name, step in self.steps.items():
             self.keys.append(key := digest(key, name, _settings(step)))
+        self.key = digest(key, _settings(self.model))
 
     def fit(self, cohort: Cohort, prefixes: dict[str, Prefix] | None = None) -> FittedPipeline:
         """Fit on all of `cohort`. `prefixes` is a cache that belongs to exactly these rows."""

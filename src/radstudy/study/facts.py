@@ -55,7 +55,7 @@ def model_facts(view: View) -> dict[str, Any]:
 def subgroups(view: View) -> pd.DataFrame:
     """Concordance within each site and clinical subgroup. It is blank where there are too few to say."""
     cohort, predictions, lines = view.cohort, view.predictions, []
-    scorer = Scorer(cohort.y, cohort.patients, 300, view.seed, view.is_development)
+    scorer = Scorer(cohort.y, cohort.patients, 300, view.seed, view.is_development).suited_to(predictions)
     for column, level, members in _groups(view):
         patients, events = len(set(cohort.patients[members])), len(set(cohort.patients[members & cohort.events]))
         others = patients if is_survival(cohort.y) else len(set(cohort.patients[members & ~cohort.events]))

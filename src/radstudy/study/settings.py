@@ -1,16 +1,14 @@
 """The `validation` and `sweep` config groups, checked."""
 
-from collections.abc import Mapping
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, Field
 
 from radstudy.config.overrides import MAX_TRIALS
-from radstudy.data.errors import InputError
+from radstudy.data.validated import Checked
 
 
-class Validation(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+class Validation(Checked):
     holdout: float = Field(ge=0, le=0.5)
     holdout_file: str
     by: Literal["patient", "site"]
@@ -21,12 +19,12 @@ class Validation(BaseModel):
     permutations: int = Field(ge=0, le=10_000)
 
 
-class Sweep(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+class Sweep(Checked):
     trials: int = Field(ge=1, le=MAX_TRIALS)
     batch: int = Field(ge=1)
     sampler: str
     prune: bool
+    outer_loop: Literal["auto"] | bool
     storage: str | None
     space: dict[str, dict[str, Any]]
 
@@ -38,16 +36,3 @@ class General(BaseModel):
     steps: dict[str, Any]
     optional: list[str]
     outputs: list[str]
-
-
-Settings = TypeVar("Settings", bound=BaseModel)
-
-
-def checked(kind: type[Settings], values: Mapping[str, Any], prefix: str = "") -> Settings:
-    try:
-        return kind(**values)
-    except ValidationError as error:
-        faults = [
-            f"{prefix}{'.'.join(map(str, e['loc']))} is {e['input']!r}: {e['msg'].lower()}." for e in error.errors()
-        ]
-        raise InputError(" ".join(faults)) from error

@@ -15,19 +15,22 @@ from radstudy.config.build import build
 from radstudy.data.cohort import Cohort
 from radstudy.data.cohort_settings import CohortSettings
 from radstudy.data.errors import InputError
+from radstudy.data.files import digest
 from radstudy.data.holdout import held_out
 from radstudy.data.outcome import is_survival
 from radstudy.data.problems import Findings
 from radstudy.data.splits import Split, Splitter, leave_one_out
+from radstudy.data.validated import checked
 from radstudy.data.workers import progress
 from radstudy.models.pipeline import Recipe
 from radstudy.study.cohorts import FEW_EVENTS, load_cohort, read_tables
 from radstudy.study.fitted_model import FittedModel, numeric_inputs
 from radstudy.study.scans import ScanCohort
-from radstudy.study.settings import General, Validation, checked
+from radstudy.study.settings import General, Validation
 from radstudy.validation.baselines import baseline_cohorts
 from radstudy.validation.classification_metrics import fold_statistics
 from radstudy.validation.cross_validation import FINAL, CrossValidation, Fits, out_of_fold
+from radstudy.validation.inner_folds import InnerFolds
 from radstudy.validation.metrics import all_metrics, survival_statistics
 from radstudy.validation.predictions import Predictions, horizon_of
 from radstudy.validation.reference import Reference
@@ -90,7 +93,7 @@ class Study:
         """The same study on one numbered shuffle of its outcomes."""
         study = copy.copy(self)
         study.cohort = self.cohort.shuffled(self.seed + 1 + number)
-        for cached in ("digest", "baselines", "baseline_predictions"):
+        for cached in ("digest", "split_digest", "inner_folds", "baselines", "baseline_predictions"):
             vars(study).pop(cached, None)
         study._split()
         return study
@@ -103,6 +106,19 @@ class Study:
     @cached_property
     def digest(self) -> str:
         return self.cohort.digest()
+
+    @cached_property
+    def split_digest(self) -> str:
+        """Equal for studies whose scores can be ranked: the same patients, outcomes and folds."""
+        return digest(self.cohort.outcome_digest(), self.plan, self.seed)
+
+    @property
+    def folds_per_repeat(self) -> int:
+        return len(self.folds.splits) // (self.plan.repeats if self.plan.by == "patient" else 1)
+
+    @cached_property
+    def inner_folds(self) -> InnerFolds:
+        return InnerFolds(self.folds, self.folds_per_repeat)
 
     def recipe(self, config: Config) -> tuple[Recipe, list[str]]:
         return build_recipe(config, self.cohort)
@@ -117,7 +133,9 @@ class Study:
 
     def score(self, recipe: Recipe) -> float:
         """The cross-validated concordance alone."""
-        return self.scorer.score(out_of_fold(self.folds.run_one(recipe, self.folds.folds)))
+        return self.scorer.score(
+            out_of_fold(self.folds.risks_only(self.folds.splits).run_one(recipe, self.folds.folds))
+        )
 
     def result(self, config: Config, fits: Fits, notes: list[str], in_full: bool = False) -> Result:
         """Scores the folds in `fits`. With the final fit among them, also measures in full and makes the model."""

@@ -1,39 +1,29 @@
-"""A sweep: trials asked for in batches, pruned early, and a winner scored without the luck of being chosen."""
+"""A sweep: its trials, and a winner scored without the luck of being chosen."""
 
-import itertools
+import json
 import math
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import lru_cache, partial
 from typing import Any
 
 from radstudy.config.compose import Composer
 from radstudy.config.overrides import MAX_TRIALS
 from radstudy.data.errors import InputError
 from radstudy.data.files import digest
+from radstudy.data.validated import checked
+from radstudy.data.workers import progress
 from radstudy.models.pipeline import Recipe
-from radstudy.study.settings import Sweep, checked
+from radstudy.study.settings import Sweep
 from radstudy.study.study import Config, Result, Study
-from radstudy.validation.cross_validation import FINAL, Fits, out_of_fold
-from radstudy.validation.optimism import corrected_metrics
-from radstudy.validation.predictions import Predictions
+from radstudy.study.trials import Folds, Pass, Task, Trial, best_first
+from radstudy.validation.cross_validation import FINAL, Fits
+from radstudy.validation.inner_folds import FEWEST_FOLDS
+from radstudy.validation.optimism import TRUSTED, luck_of_winner, without_luck
+from radstudy.validation.scoring import Scorer
 
 _DEFINE_A_STUDY = ("cohort", "validation", "seed", "task", "horizon_days", "baseline", "preprocessing", "extraction")
-_EARLY_SHARE = 0.4  # of the folds, after which a trial may be pruned
-_STUDIES_KEPT = 4
-
-
-@dataclass
-class Trial:
-    number: int
-    values: dict[str, Any]
-    state: str = "running"  # then complete, pruned or failed
-    config: Config | None = None
-    predictions: Predictions | None = None  # of the early folds only, if pruned
-    score: float | None = None
-    early_score: float | None = None
-    result: Result | None = None  # if completed now, rather than before the sweep was resumed
-    error: Exception | None = None
-    fits: Fits = field(default_factory=dict)
+_STUDIES_KEPT, _TRIALS_KEPT = 4, 1000
 
 
 class Sweeper:
@@ -50,19 +40,10 @@ class Sweeper:
             raise InputError(f"This grid has {self.size:,} trials, and the limit is {MAX_TRIALS:,}. Use sweep=NAME.")
         self.trials: list[Trial] = []
         self._splits: dict[int, str] = {}
-        if self.is_grid:
-            grid = itertools.product(*(axis["choices"] for axis in axes.values()))
-            self._asked: Iterator[dict[str, Any]] = (dict(zip(axes, point, strict=True)) for point in grid)
-            self._search = None
-        else:
-            from radstudy.validation.search import Search
-
-            fixed = composer.overrides.fixed_values
-            known = {key: value for key, value in self.config["choices"].items() if key not in self.space} | fixed
-            self._search = Search(self.space, known, self.settings.sampler, self.settings.prune, self.config["seed"])
-            self._asked = iter(self._search.ask, None)
-        first = next(self._asked)
-        self._asked = itertools.chain([first], self._asked)
+        # Repeats of the search try many of the same values, and composing them can take longer than fitting.
+        self._configs = lru_cache(_TRIALS_KEPT)(lambda values: composer.config(json.loads(values)))
+        self._recipes = lru_cache(_TRIALS_KEPT)(lambda values: self._built(self._configs(values)))
+        first = next(self._pass().suggestions())
         self.first_study = self.study_for(composer.config(first))  # stops on a bad cohort or key, before any run
 
     def study_for(self, config: Config) -> Study:
@@ -73,89 +54,118 @@ class Sweeper:
 
     def run(self, recall: Callable[[Trial, Study], None], name: str = "sweep") -> Iterator[Trial]:
         """Yield each trial as its batch ends. `recall` fills in a trial that an interrupted sweep had finished."""
-        for start in range(0, self.size, self.settings.batch):
-            numbers = range(start, min(start + self.settings.batch, self.size))
-            batch = [Trial(number, next(self._asked)) for number in numbers]
-            self._run_batch(batch, recall)
+        search, started = self._pass(), dict[int, tuple[Study, list[str]]]()
+
+        def prepare(trial: Trial) -> Task | None:
+            study = self._study_of(trial)
+            self._splits[trial.number] = study.split_digest
+            recall(trial, study)
+            if trial.state != "running":
+                return None
+            recipe, notes = self._recipe_of(trial)
+            started[trial.number] = study, notes
+            return Task(recipe, study.folds, study.scorer)
+
+        for batch in search.batches(prepare):
             for trial in batch:
-                if self._search:
-                    self._search.tell(trial.number, trial.state, trial.score)
+                if trial.state == "complete" and trial.number in started:
+                    assert trial.config is not None
+                    study, notes = started[trial.number]
+                    trial.result = study.result(trial.config, trial.fits, notes, self.is_grid)
                 self.trials.append(trial)
                 yield trial
                 trial.result, trial.fits = None, {}  # or memory would grow with the sweep
-            if self._search and self.settings.storage:
-                self._search.publish(self.settings.storage, name)
+            started.clear()
+            if search.search and self.settings.storage:
+                search.search.publish(self.settings.storage, name)
 
     def winner(self) -> tuple[Trial, Result] | None:
         """The best trial, refitted, with its corrected scores. None if the trials' patients or folds differ."""
-        complete, pruned = (
-            [trial for trial in self.trials if trial.state == state] for state in ("complete", "pruned")
-        )
+        complete, pruned = best_first(self.trials), [trial for trial in self.trials if trial.state == "pruned"]
         if not complete:
             raise InputError(f"Every trial failed. The first: {self.trials[0].error}")
         if len({self._splits[trial.number] for trial in complete + pruned}) > 1:
             return None
-        best = max(complete, key=lambda trial: trial.score or 0)
-        assert best.config is not None
-        study = self.study_for(best.config)
-        result = study.run(best.config, control=False)
+        best, study = complete[0], self._study_of(complete[0])
+        predictions = [[t.predictions for t in trials if t.predictions] for trials in (complete, pruned)]
+        luck = luck_of_winner(study.scorer, predictions[0], predictions[1])
+        wanted = luck > TRUSTED if self.settings.outer_loop == "auto" else self.settings.outer_loop
+        fits = self._outer_loop(study) if wanted else None
+        result = self._replayed(best, study, luck) if fits is None else self._nested(best, study, fits)
+        result.statistics |= {f"{study.cohort.metric}_uncorrected": best.score or 0, "outer_loop": fits is not None}
         result.control(best.score or 0, self._best_on_shuffle)
-        result.statistics[f"{study.cohort.metric}_uncorrected"] = result.metrics[study.cohort.metric].value
-        if len(complete) + len(pruned) > 1:
-            predictions = [[t.predictions for t in trials if t.predictions] for trials in (complete, pruned)]
-            baselines = study.baseline_predictions
-            corrected = corrected_metrics(study.scorer, study.cohort.metric, predictions[0], predictions[1], baselines)
-            # The winner's other scores were flattered by the same choice, and cannot be corrected this way.
-            plain = {f"{name}_{study.cohort.metric}" for name in baselines}
-            result.metrics = corrected | {key: value for key, value in result.metrics.items() if key in plain}
         return best, result
+
+    def _nested(self, best: Trial, study: Study, fits: Fits) -> Result:
+        assert best.config is not None
+        recipe, notes = self._recipe_of(best)
+        note = "The whole search was repeated within each fold, and cv/ describes the trials that won there."
+        return study.result(best.config, fits | study.folds.run_one(recipe, [FINAL]), [*notes, note])
+
+    def _replayed(self, best: Trial, study: Study, luck: float) -> Result:
+        assert best.config is not None
+        result, metric, baselines = study.run(best.config, False), study.cohort.metric, study.baseline_predictions
+        if len(self.trials) > 1:
+            # The winner's other scores were flattered by the same choice, and cannot be corrected this way.
+            plain = {f"{name}_{metric}": result.metrics[f"{name}_{metric}"] for name in baselines}
+            result.metrics = without_luck(study.scorer, metric, result.predictions, luck, baselines) | plain
+        if luck > TRUSTED:
+            result.notes.append(
+                f"The correction of {luck:.3f} is rough, and may be off by half of that. A sound one needs "
+                f"sweep.outer_loop=auto, {FEWEST_FOLDS} or more folds, and a trial that can be fitted without any two."
+            )
+        return result
+
+    def _outer_loop(self, study: Study) -> Fits | None:
+        """Each fold's fit of the trial that wins when that fold is kept from the whole search."""
+        if study.folds_per_repeat < FEWEST_FOLDS:
+            return None
+        fits: Fits = {}
+        for fold in progress(study.folds.folds, "The search, again without each fold"):
+            ranked = self._again(partial(_within, fold))
+            tried = (self._study_of(trial).folds.run([self._recipe_of(trial)[0]], [fold])[0] for trial in ranked)
+            if (fit := next((each for each in tried if not isinstance(each, Exception)), None)) is None:
+                return None
+            predictions = fit[fold].predictions
+            assert predictions is not None
+            fits[fold] = replace(fit[fold], predictions=replace(predictions, searched=True))
+        return fits
 
     def _best_on_shuffle(self, number: int) -> float:
         """The whole search is repeated, since a winner's luck belongs to what chance can do."""
-        again = Sweeper(self._composer, lambda config: self.study_for(config).shuffled(number))
-        again.settings = again.settings.model_copy(update={"storage": None})
-        return max(trial.score or 0 for trial in again.run(lambda trial, study: None))
+        return max((trial.score or 0 for trial in self._again(partial(_shuffled, number))), default=0.0)
 
-    def _run_batch(self, batch: list[Trial], recall: Callable[[Trial, Study], None]) -> None:
-        by_study: dict[Study, dict[int, tuple[Recipe, list[str]]]] = {}
-        for trial in batch:
-            try:
-                trial.config = self._composer.config(trial.values)
-                study = self.study_for(trial.config)
-                self._splits[trial.number] = digest(study.cohort.outcome_digest(), study.plan, study.seed)
-                recall(trial, study)
-                if trial.state == "running":
-                    by_study.setdefault(study, {})[trial.number] = study.recipe(trial.config)
-            except InputError as error:
-                trial.state, trial.error = "failed", error
-        trials = {trial.number: trial for trial in batch}
-        if self._search and self.settings.prune:
-            for study, recipes in by_study.items():
-                _fit(study, recipes, trials, study.folds.folds[: math.ceil(_EARLY_SHARE * len(study.folds.folds))])
-                for trial in (trials[number] for number in recipes if trials[number].state == "running"):
-                    trial.predictions = out_of_fold(trial.fits)
-                    trial.early_score = study.scorer.score(trial.predictions)
-            for trial in (trial for trial in batch if trial.early_score is not None):
-                if not self._search.worth_finishing(trial.number, trial.early_score or 0) and trial.state == "running":
-                    trial.state = "pruned"
-        for study, recipes in by_study.items():
-            _fit(study, recipes, trials, study.folds.folds)
-            for trial in (trials[number] for number in recipes if trials[number].state == "running"):
-                assert trial.config is not None and FINAL not in trial.fits
-                trial.result = study.result(trial.config, trial.fits, recipes[trial.number][1], self.is_grid)
-                trial.state, trial.predictions = "complete", trial.result.predictions
-                trial.score = trial.result.metrics[study.cohort.metric].value
+    def _again(self, changed: Callable[[Study], tuple[Folds, Scorer]]) -> list[Trial]:
+        """The complete trials, best first, of the same search on other folds. Nothing of it is recorded."""
+        changed = lru_cache(_STUDIES_KEPT)(changed)
+        batches = self._pass().batches(lambda trial: Task(self._recipe_of(trial)[0], *changed(self._study_of(trial))))
+        return best_first(Trial(t.number, t.values, t.state, score=t.score) for batch in batches for t in batch)
+
+    def _pass(self) -> Pass:
+        if self.is_grid:
+            return Pass(self.size, self.settings.batch, {key: axis["choices"] for key, axis in self.space.items()})
+        from radstudy.validation.search import Search
+
+        chosen = {key: value for key, value in self.config["choices"].items() if key not in self.space}
+        known: dict[str, Any] = chosen | self._composer.overrides.fixed_values
+        search = Search(self.space, known, self.settings.sampler, self.settings.prune, self.config["seed"])
+        return Pass(self.size, self.settings.batch, {}, search, self.settings.prune)
+
+    def _study_of(self, trial: Trial) -> Study:
+        trial.config = self._configs(json.dumps(trial.values))
+        return self.study_for(trial.config)
+
+    def _recipe_of(self, trial: Trial) -> tuple[Recipe, list[str]]:
+        return self._recipes(json.dumps(trial.values))
+
+    def _built(self, config: Config) -> tuple[Recipe, list[str]]:
+        return self.study_for(config).recipe(config)
 
 
-def _fit(
-    study: Study, recipes: Mapping[int, tuple[Recipe, list[str]]], trials: Mapping[int, Trial], folds: list[int]
-) -> None:
-    """Add the folds that the running trials lack."""
-    running = [trials[number] for number in recipes if trials[number].state == "running"]
-    lacking = [fold for fold in folds if running and fold not in running[0].fits]
-    results = study.folds.run([recipes[trial.number][0] for trial in running], lacking)
-    for trial, fits in zip(running, results, strict=True):
-        if isinstance(fits, Exception):
-            trial.state, trial.error = "failed", fits
-        else:
-            trial.fits |= fits
+def _within(fold: int, study: Study) -> tuple[Folds, Scorer]:
+    return study.inner_folds.within(fold), study.scorer
+
+
+def _shuffled(number: int, study: Study) -> tuple[Folds, Scorer]:
+    study = study.shuffled(number)
+    return study.folds.risks_only(study.folds.splits), study.scorer

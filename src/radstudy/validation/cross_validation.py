@@ -1,9 +1,10 @@
 """Outer folds, in each of which a recipe is fitted from nothing."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from radstudy.validation.predictions import Predictions, curve_times
 
 FINAL = -1  # the "fold" that trains on every row, and tests on none
 _COPIES_IN_A_FIT, _MEMORY_FOR_FITS = 6, 2.5 * 2**30
+_TASKS_FOR_EACH = 8  # enough to keep workers level; each task copies its fold's rows
+_PROBES = 64  # rows that every fold's model predicts, to show how far the models agree
 
 
 @dataclass
@@ -45,7 +48,24 @@ class CrossValidation:
         affordable = int(_MEMORY_FOR_FITS // max(1, _COPIES_IN_A_FIT * cohort.values.nbytes))
         self.workers = workers or min(worker_count(0), max(1, affordable))
         self._prefixes: dict[int, dict[str, Prefix]] = defaultdict(dict)
-        self.cohort_for = cache(lambda fold: refit_features(self._split(fold).train) if refit_features else cohort)
+        self._refit_features, self._refitted = refit_features, dict[int, Cohort]()
+        self._remembered: dict[int, dict[str, FoldFit | Exception]] | None = None
+
+    def risks_only(self, splits: Sequence[Split]) -> Self:
+        """For work that wants only a score. Its fits are small, so they are kept, and no recipe is fitted twice."""
+        other = type(self)(self.cohort, splits, self.workers, self._refit_features)
+        other._remembered = defaultdict(dict)
+        return other
+
+    def forget(self, folds: Iterable[int]) -> None:
+        for fold in folds:
+            for kept in (self._prefixes, self._refitted, self._remembered or {}):
+                kept.pop(fold, None)
+
+    def cohort_for(self, fold: int) -> Cohort:
+        if self._refit_features and fold not in self._refitted:
+            self._refitted[fold] = self._refit_features(self._split(fold).train)
+        return self._refitted.get(fold, self.cohort)
 
     @property
     def folds(self) -> list[int]:
@@ -53,30 +73,28 @@ class CrossValidation:
 
     def run(self, recipes: Sequence[Recipe], folds: Iterable[int], label: str | None = None) -> list[Fits | Exception]:
         """For each recipe its fits, or the error that stopped it."""
-        jobs = [(fold, group) for fold in folds for group in self._sharing(recipes, fold)]
+        folds, known = list(folds), defaultdict(dict) if self._remembered is None else self._remembered
+        most = 1 if self.workers == 1 else math.ceil(_TASKS_FOR_EACH * self.workers / max(len(folds), 1))
+        jobs = [
+            (fold, group)
+            for fold in folds
+            for group in self._grouped([recipe for recipe in recipes if recipe.key not in known[fold]], fold, most)
+        ]
         tasks = [
             (
                 self.cohort_for(fold),
                 fold,
                 self._split(fold),
-                [recipes[number] for number in group],
-                {
-                    key: self._prefixes[fold][key]
-                    for n in group
-                    for key in recipes[n].keys
-                    if key in self._prefixes[fold]
-                },
-                self.times,
+                group,
+                {key: self._prefixes[fold][key] for each in group for key in each.keys if key in self._prefixes[fold]},
+                self.times if self._remembered is None else None,
             )
             for fold, group in jobs
         ]
-        results: list[Fits | Exception] = [{} for _ in recipes]
         for (fold, group), (fits, prefixes) in zip(jobs, run_all(_fit_fold, tasks, self.workers, label), strict=True):
             self._prefixes[fold].update(prefixes)
-            for number, fit in zip(group, fits, strict=True):
-                if isinstance(result := results[number], dict):
-                    results[number] = fit if isinstance(fit, Exception) else {**result, fold: fit}
-        return results
+            known[fold].update(zip((recipe.key for recipe in group), fits, strict=True))
+        return [_all_or_error({fold: known[fold][recipe.key] for fold in folds}) for recipe in recipes]
 
     def run_one(self, recipe: Recipe, folds: Iterable[int], label: str | None = None) -> Fits:
         [result] = self.run([recipe], folds, label)
@@ -87,30 +105,51 @@ class CrossValidation:
     def _split(self, fold: int) -> Split:
         return Split(np.arange(len(self.cohort)), np.empty(0, int)) if fold == FINAL else self.splits[fold]
 
-    def _sharing(self, recipes: Sequence[Recipe], fold: int) -> list[list[int]]:
-        """Recipes that need the same step next go to one task, so that no two workers fit it."""
-        groups = defaultdict(list)
-        for number, recipe in enumerate(recipes):
-            groups[next((key for key in recipe.keys if key not in self._prefixes[fold]), number)].append(number)
-        return list(groups.values())
+    def _grouped(self, recipes: Sequence[Recipe], fold: int, most: int) -> list[list[Recipe]]:
+        """Up to `most` tasks. Recipes that need the same step next go to one, so that no two workers fit it."""
+        alike = defaultdict(list)
+        for recipe in {recipe.key: recipe for recipe in recipes}.values():
+            alike[next((key for key in recipe.keys if key not in self._prefixes[fold]), recipe.key)].append(recipe)
+        groups = list(alike.values())
+        return [
+            [recipe for group in groups[first::most] for recipe in group] for first in range(min(most, len(groups)))
+        ]
 
 
 def out_of_fold(fits: Fits) -> Predictions:
     return Predictions.joined([fit.predictions for _, fit in sorted(fits.items()) if fit.predictions is not None])
 
 
+def _all_or_error(fits: dict[int, FoldFit | Exception]) -> Fits | Exception:
+    errors = [fit for fit in fits.values() if isinstance(fit, Exception)]
+    return errors[0] if errors else {fold: fit for fold, fit in fits.items() if isinstance(fit, FoldFit)}
+
+
 def _fit_fold(
-    cohort: Cohort, fold: int, split: Split, recipes: list[Recipe], prefixes: dict[str, Prefix], times: np.ndarray
+    cohort: Cohort,
+    fold: int,
+    split: Split,
+    recipes: list[Recipe],
+    prefixes: dict[str, Prefix],
+    times: np.ndarray | None,
 ) -> tuple[list[FoldFit | Exception], dict[str, Prefix]]:
-    train = cohort if fold == FINAL else cohort.take(split.train)
+    """Without `times`, only the risks are wanted."""
+    train, test = cohort if fold == FINAL else cohort.take(split.train), cohort.take(split.test)
+
+    def fitted(recipe: Recipe) -> FoldFit:
+        pipeline = recipe.fit(train, prefixes)
+        if fold == FINAL:
+            return FoldFit(pipeline.signature, pipeline=pipeline)
+        predictions = Predictions.of_rows(pipeline, test, split.test, np.empty(0) if times is None else times, fold)
+        if times is None:
+            return FoldFit([], predictions)
+        probed = cohort.take(np.linspace(0, len(cohort) - 1, min(_PROBES, len(cohort))).astype(int))
+        return FoldFit(pipeline.signature, replace(predictions, probes=pipeline.risk(pipeline.design_of(probed))[None]))
+
     fits: list[FoldFit | Exception] = []
     for recipe in recipes:
         try:
-            pipeline = recipe.fit(train, prefixes)
-            if fold == FINAL:
-                fits.append(FoldFit(pipeline.signature, pipeline=pipeline))
-            else:
-                fits.append(FoldFit(pipeline.signature, Predictions.of(pipeline, cohort, split.test, times, fold)))
+            fits.append(fitted(recipe))
         except Exception as error:  # any step can fail, and must not take the other recipes with it
             fits.append(error)
     return fits, prefixes

@@ -19,7 +19,7 @@ def all_metrics(
     scorer: Scorer, cohort: Cohort, predictions: Predictions, baselines: Mapping[str, Predictions]
 ) -> dict[str, Estimate]:
     metrics = concordance_metrics(scorer, cohort, predictions, baselines)
-    scorer = scorer.unstratified()
+    scorer = scorer.suited_to(predictions).unstratified()
     if is_survival(cohort.y):
         censoring = CensoringWeights(scorer, predictions.times, horizon_of(cohort))
         metrics |= censoring.metrics(predictions)

@@ -1,9 +1,9 @@
-"""The score of a sweep's winner, without the luck that made it the winner.
+"""The luck in a sweep's winner, estimated without fitting anything again.
 
 As in Tsamardinos, Greasidou and Borboudakis, "Bootstrapping the out-of-sample predictions for efficient and
 accurate cross-validation", the choice is replayed on bootstraps of patients. Here the best trial is chosen with a
 bootstrap's deviation added to each score, and judged with it taken away: if the deviations are as large as the
-scores' real errors, choice and judgement are then independent. docs/validity.md measures how well that holds.
+scores' real errors, choice and judgement are then independent. They are only roughly so, hence `TRUSTED`.
 """
 
 from collections.abc import Mapping, Sequence
@@ -13,32 +13,33 @@ import numpy as np
 from radstudy.validation.predictions import Predictions
 from radstudy.validation.scoring import Estimate, Scorer
 
-# Set by simulation. The real errors are a bootstrap's, widened, for models that have learned noise; they shrink
-# to _CLEAR_SIGNAL times a bootstrap's as the winner rises above chance, halfway at _HALFWAY standard errors.
-_CLEAR_SIGNAL, _HALFWAY = 0.9, 1.5
-_DOUBT = 0.25  # the correction's own standard error, as a share of it
+TRUSTED = 0.02  # luck so small that a poor estimate of it does no harm; more calls for an outer loop
+_DOUBT = 0.25  # the estimate's standard error, as a share of it
 
 
-def corrected_metrics(
-    scorer: Scorer,
-    metric: str,
-    complete: Sequence[Predictions],
-    pruned: Sequence[Predictions],
-    baselines: Mapping[str, Predictions],
-) -> dict[str, Estimate]:
-    """The winner's corrected concordance, and its corrected gain over each baseline."""
+def luck_of_winner(scorer: Scorer, complete: Sequence[Predictions], pruned: Sequence[Predictions]) -> float:
+    """How much of the best complete trial's concordance comes from its having been chosen."""
     pairs = np.array([scorer.pairs(trial) for trial in complete])
-    winner = max(_ratio(pairs), key=lambda draws: draws[0])
+    own = _ratio(pairs)[:, 0]
     scores = _ratio(np.concatenate([pairs, _completed(scorer, complete, pairs, pruned)]) if pruned else pairs)
-    above_chance = max(_replayed(scores, scorer.widening) - 0.5, 0) / max(winner[1:].std(), 1e-9)
-    scale = _CLEAR_SIGNAL + (scorer.widening - _CLEAR_SIGNAL) / (1 + (above_chance / _HALFWAY) ** 2)
-    luck = max(0.0, winner[0] - _replayed(scores, min(scale, _largest_scale(scores))))
-    metrics = {metric: scorer.estimate(winner - luck)}
+    return max(0.0, own.max() - _replayed(scores, min(scorer.widening, _largest_scale(scores))))
+
+
+def without_luck(
+    scorer: Scorer, metric: str, winner: Predictions, luck: float, baselines: Mapping[str, Predictions]
+) -> dict[str, Estimate]:
+    """The winner's concordance and its gain over each baseline, moved down by `luck` and widened by the doubt in it."""
+
+    def doubted(estimate: Estimate, floor: float) -> Estimate:
+        value, low, high = estimate
+        below, above = np.hypot([value - low, high - value], 1.96 * _DOUBT * luck).tolist()
+        return Estimate(value, max(value - below, floor), min(value + above, 1.0))
+
+    draws = scorer.concordance(winner) - luck
+    metrics = {metric: doubted(scorer.suited_to(winner).estimate(draws), 0.0)}
     for name, baseline in baselines.items():
-        # A winner can be so like the baseline that their difference has almost no other error.
-        gain, low, high = scorer.estimate(winner - luck - scorer.concordance(baseline), (-1, 1))
-        below, above = np.hypot([gain - low, high - gain], 1.96 * _DOUBT * luck).tolist()
-        metrics[f"gain_over_{name}"] = Estimate(gain, gain - below, gain + above)
+        gain = scorer.suited_to(winner, baseline).estimate(draws - scorer.concordance(baseline), (-1, 1))
+        metrics[f"gain_over_{name}"] = doubted(gain, -1.0)
     return metrics
 
 

@@ -1,7 +1,7 @@
 """Predictions for patients whom the model has not seen."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -27,10 +27,17 @@ class Predictions:
     high: np.ndarray  # whether the risk is above the cut-off frozen on that fold's training rows
     times: np.ndarray  # empty unless the model gives survival curves
     survival: np.ndarray  # entries by times
+    probes: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))  # each fold's risks for the same few rows
+    searched: bool = False  # whether each fold's recipe won a search within that fold
 
     @classmethod
     def of(cls, pipeline: FittedPipeline, cohort: Cohort, rows: np.ndarray, times: np.ndarray, fold: int = 0) -> Self:
-        design = pipeline.design_of(cohort.take(rows))
+        return cls.of_rows(pipeline, cohort.take(rows), rows, times, fold)
+
+    @classmethod
+    def of_rows(cls, pipeline: FittedPipeline, taken: Cohort, rows: np.ndarray, times: np.ndarray, fold: int) -> Self:
+        """The same, where those rows have been taken from the cohort already."""
+        design = pipeline.design_of(taken)
         risk = pipeline.risk(design)
         if not np.isfinite(risk).all():
             raise FloatingPointError(f"{type(pipeline.model).__name__} gave a risk that is not a finite number")
@@ -41,16 +48,19 @@ class Predictions:
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
+        """Folds may have been won by different models, and there are curves only if all of them give some."""
+        times = min((part.times for part in parts), key=len)
         stacked = {
             name: np.concatenate([getattr(part, name) for part in parts])
-            for name in ("row", "fold", "risk", "high", "survival")
+            for name in ("row", "fold", "risk", "high", "probes")
         }
-        return cls(times=parts[0].times, **stacked)
+        survival = np.concatenate([part.survival[:, : len(times)] for part in parts])
+        return cls(times=times, survival=survival, searched=parts[0].searched, **stacked)
 
     def take(self, entries: np.ndarray) -> Self:
         parts = (self.row, self.fold, self.risk, self.high)
         row, fold, risk, high = (part[entries] for part in parts)
-        return type(self)(row, fold, risk, high, self.times, self.survival[entries])
+        return type(self)(row, fold, risk, high, self.times, self.survival[entries], self.probes, self.searched)
 
     def by_fold(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Each fold's rows and risks."""

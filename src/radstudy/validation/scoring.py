@@ -5,6 +5,7 @@ others are its bootstraps. Two models scored with the same weights are paired.
 """
 
 import copy
+import math
 from collections.abc import Mapping
 from typing import NamedTuple, Self
 
@@ -15,6 +16,7 @@ from radstudy.data.cohort import Cohort
 from radstudy.data.outcome import is_survival, time_and_event
 from radstudy.data.splits import Splitter
 from radstudy.stats.concordance import weighted_pairs
+from radstudy.validation.instability import instability
 from radstudy.validation.predictions import Predictions
 
 
@@ -26,15 +28,6 @@ class Estimate(NamedTuple):
     def __format__(self, spec: str) -> str:
         spec = spec or ".3f"
         return f"{self.value:{spec}} (95% CI {self.low:{spec}} to {self.high:{spec}})"
-
-
-def widening(y: np.ndarray) -> float:
-    """How much wider than a bootstrap's a cross-validated score's interval must be; set by simulation.
-
-    Each fold's test patients train the other folds' models, so the folds' errors are correlated in a way that
-    resampling finished predictions cannot see. The more survival is censored, the more it behaves like a label.
-    """
-    return 1.35 - 0.2 * float(y["event"].mean()) if is_survival(y) else 1.35
 
 
 def limiting_events(y: np.ndarray, patients: np.ndarray) -> int:
@@ -51,9 +44,23 @@ def _for_few(y: np.ndarray, patients: np.ndarray) -> float:
 
 class Scorer:
     def __init__(self, y: np.ndarray, patients: np.ndarray, bootstraps: int, seed: int, cross_validated: bool) -> None:
-        self.y, self.widening = y, widening(y) if cross_validated else _for_few(y, patients)
+        self.y, self._cross_validated = y, cross_validated
+        self.widening = math.sqrt(2) if cross_validated else _for_few(y, patients)
         self._patients, self._bootstraps, self._seed = patients, bootstraps, seed
         self.weights = self._resampled(y)
+
+    def suited_to(self, model: Predictions, baseline: Predictions | None = None) -> Self:
+        """With intervals no wider than this model's scores need, or its gain over a baseline.
+
+        Each fold's test patients train the other folds' models. Where a model learns noise, every pair of patients
+        therefore counts twice, and the variance is up to double a bootstrap's; where it is steady, it is a bootstrap's.
+        """
+        scorer = copy.copy(self)
+        if self._cross_validated:
+            # Survival models learn from times otherwise than pairs are scored; a search's varying winners undo that.
+            relief = self.y["event"].mean() / 2 if is_survival(self.y) and not model.searched else 0
+            scorer.widening = math.sqrt(1 + instability(model, baseline) * (1 - relief))
+        return scorer
 
     def unstratified(self) -> Self:
         """With the number of events free to vary between bootstraps, for scores that depend on how common they are."""
@@ -94,9 +101,9 @@ def concordance_metrics(
 ) -> dict[str, Estimate]:
     """The model's concordance, each baseline's, and the paired gain over each."""
     draws = scorer.concordance(predictions)
-    metrics = {cohort.metric: scorer.estimate(draws)}
+    metrics = {cohort.metric: scorer.suited_to(predictions).estimate(draws)}
     for name, baseline in baselines.items():
         theirs = scorer.concordance(baseline)
-        metrics[f"{name}_{cohort.metric}"] = scorer.estimate(theirs)
-        metrics[f"gain_over_{name}"] = scorer.estimate(draws - theirs, (-1, 1))
+        metrics[f"{name}_{cohort.metric}"] = scorer.suited_to(baseline).estimate(theirs)
+        metrics[f"gain_over_{name}"] = scorer.suited_to(predictions, baseline).estimate(draws - theirs, (-1, 1))
     return metrics

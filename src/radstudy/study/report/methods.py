@@ -151,10 +151,12 @@ def _tuning(run: StoredRun) -> str:
     searches = {"tpe": "a tree-structured Parzen search", "random": "a random search"}
     searched = listed(list(sweep["space"]), 20)
     search = "a grid" if sweep["grid"] else searches[sweep["sampler"]]
-    return (
-        f"These settings were the best of {len(run.trials)} trials in {search} over {searched}. "
-        "The cross-validated score was corrected for that choice by replaying it on bootstraps of patients."
+    corrected = (
+        "To estimate performance, the whole search was repeated within each training fold (nested cross-validation)."
+        if run.cv.metrics.get("outer_loop")
+        else "The cross-validated score was corrected for that choice by replaying it on bootstraps of patients."
     )
+    return f"These settings were the best of {len(run.trials)} trials in {search} over {searched}. {corrected}"
 
 
 def _evaluation(run: StoredRun) -> dict[str, str]:
@@ -182,7 +184,7 @@ def _evaluation(run: StoredRun) -> dict[str, str]:
         "baselines": f"The model was compared with {simple or name} on {baselines}, by paired bootstrap."
         * bool(baselines),
         "uncertainty": f"95% intervals came from {run.config['validation']['bootstraps']:,} bootstraps of patients, "
-        "widened for the dependence between folds in cross-validation, and for the number of events elsewhere.",
+        "widened for the model's instability over folds in cross-validation, and for the number of events elsewhere.",
         "permutation": permutation(run),
         "testing": " ".join(tested.values()),
         "internal": tested.get("holdout", ""),

@@ -119,10 +119,12 @@ def _discrimination(run: StoredRun) -> Iterator[str | Picture | Table]:
     others = sorted({name for scope in run.scopes for name in scope.metrics} - {*_MEASURES, *_CALIBRATION})
     names = _MEASURES | {name: name.replace("_", " ").capitalize() for name in others}
     yield from _measures(run, "discrimination", names, f"; the horizon is {run.horizon}" if run.horizon else "")
-    if run.trials is not None:
+    if run.cv.metrics.get("outer_loop"):
+        yield "The whole search was repeated within each fold, so choosing flatters no cross-validated figure here."
+    elif run.trials is not None:
         yield (
-            f"Only the winner's {run.metric_name} and gains can be corrected for choosing it. Its cross-validated "
-            "figures and subgroups on this page are not, and look better than they would on new patients."
+            f"Only the winner's {run.metric_name} and gains were corrected for choosing it. Its cross-validated "
+            "figures and subgroups on this page were not, and look better than they would on new patients."
         )
     if (nulls := run.cv.table("permutations")) is not None:
         yield verdict.permutation(run)

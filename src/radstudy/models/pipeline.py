@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn import config_context
 
 from radstudy.data.cohort import Cohort
 from radstudy.data.errors import InputError
@@ -17,7 +16,7 @@ from radstudy.data.files import digest
 from radstudy.data.outcome import is_survival
 from radstudy.models.cox import CoxModel
 from radstudy.models.logistic import LogisticModel
-from radstudy.models.steps import Context, fit_step, inputs_behind, output_names, risk_of, transform_step
+from radstudy.models.steps import Context, blamed_on, fit_step, inputs_behind, output_names, risk_of, transform_step
 from radstudy.transforms.clinical import ClinicalEncoder
 
 
@@ -61,7 +60,8 @@ class FittedPipeline:
         """The matrix that the model sees. `values` has a column for each of `features`."""
         encoded = self.encoder.transform(clinical)
         for number, fitted in enumerate(self.steps):
-            values = transform_step(fitted.step, values, _row_context(rows, encoded, self._names_before(number)))
+            with blamed_on(f"steps.{fitted.name}", fitted.step):
+                values = transform_step(fitted.step, values, _row_context(rows, encoded, self._names_before(number)))
         return np.hstack([values, encoded])
 
     def design_of(self, cohort: Cohort) -> np.ndarray:
@@ -75,7 +75,8 @@ class FittedPipeline:
         return design[:, : design.shape[1] - len(self.encoder.names_)], self._names_before(len(before))
 
     def risk(self, design: np.ndarray) -> np.ndarray:
-        return risk_of(self.model, design)
+        with blamed_on("model", self.model):
+            return risk_of(self.model, design)
 
     def survival(self, design: np.ndarray, times: np.ndarray) -> np.ndarray | None:
         """Each row's probability of being event-free at each time, if the model gives one."""
@@ -119,16 +120,16 @@ class Recipe:
         features = cohort.features[radiomics]
         encoder = ClinicalEncoder().fit(cohort.clinical.iloc[:, : 0 if self.inputs == "radiomics" else None])
         clinical = encoder.transform(cohort.clinical)
-        with config_context(assume_finite=True):  # checked once, below
-            steps, x = self._fit_steps(cohort, features, clinical, {} if prefixes is None else prefixes)
-            design = np.hstack([x, clinical])
-            if not np.isfinite(design).all():
-                raise InputError("Missing values reach the model. Keep the recipe's `impute` step.")
-            names = np.array([*(steps[-1].outputs if steps else features), *encoder.names_], str)
-            # With nothing selected there is nothing to tell patients apart: all get the same risk.
-            template = self.model if design.shape[1] else CoxModel() if is_survival(cohort.y) else LogisticModel()
+        steps, x = self._fit_steps(cohort, features, clinical, {} if prefixes is None else prefixes)
+        design = np.hstack([x, clinical])
+        if not np.isfinite(design).all():
+            raise InputError("Missing values reach the model. Fill them in, or keep the recipe's `impute` step.")
+        names = np.array([*(steps[-1].outputs if steps else features), *encoder.names_], str)
+        # With nothing selected there is nothing to tell patients apart: all get the same risk.
+        template = self.model if design.shape[1] else CoxModel() if is_survival(cohort.y) else LogisticModel()
+        with blamed_on("model", template):
             model, _ = fit_step(template, design, cohort.y, _fit_context(cohort, clinical, names), self.seed)
-            risk = risk_of(model, design)
+        risk = risk_of(model, design)
         # The mean probability is the event rate, where a calibrated classifier's balanced accuracy peaks.
         cutoff = np.median(risk) if is_survival(cohort.y) else np.clip(risk.mean(), risk.min(), risk.max())
         return FittedPipeline(features, encoder, steps, model, float(cutoff), design.mean(axis=0))
@@ -146,7 +147,8 @@ class Recipe:
                 break
             key, context = self.keys[number], _fit_context(cohort, clinical, names)
             if key not in prefixes:
-                step, x = fit_step(template, x, cohort.y, context, self.seed, "fit_transform")
+                with blamed_on(f"steps.{name}", template):
+                    step, x = fit_step(template, x, cohort.y, context, self.seed, "fit_transform")
                 x = np.ascontiguousarray(x, float)
                 outputs = output_names(name, step, names, x.shape[1])
                 replayable = hasattr(step, "get_support") or getattr(step, "columnwise", False)

@@ -26,7 +26,8 @@ run's seed. An estimator with a `cv` parameter that does not ask for `groups` ge
 """
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -34,6 +35,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
 
+from radstudy.data.errors import InputError
 from radstudy.data.splits import Splitter
 
 Context = Mapping[str, Callable[[], Any]]  # lazy, since most steps ask for nothing
@@ -62,6 +64,19 @@ def fit_step(
 
 def transform_step(step: Any, x: np.ndarray, context: Context) -> np.ndarray:
     return np.asarray(step.transform(x, **_asked_for(step, "transform", context)), float)
+
+
+@contextmanager
+def blamed_on(key: str, step: Any) -> Iterator[None]:
+    """Some mistakes show only in the data: more components than rows, or missing values."""
+    try:
+        yield
+    except ValueError as error:
+        # Any other error, in our code or the user's, needs its traceback.
+        if not isinstance(error, InputError) and not type(step).__module__.startswith(("sklearn.", "sksurv.")):
+            raise
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"{key} cannot take these data: {cause}") from error
 
 
 def output_names(name: str, step: Any, names: np.ndarray, width: int) -> np.ndarray:

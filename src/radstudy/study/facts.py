@@ -60,7 +60,7 @@ def subgroups(view: View) -> pd.DataFrame:
         patients, events = len(set(cohort.patients[members])), len(set(cohort.patients[members & cohort.events]))
         others = patients if is_survival(cohort.y) else len(set(cohort.patients[members & ~cohort.events]))
         part, score = predictions.take(members[predictions.row]), (np.nan,) * 3
-        if min(events, others) >= _FEWEST_PER_SIDE and scorer.pairs(part, scorer.weights[:, :1])[1, 0] >= 20:
+        if min(events, others) >= _FEWEST_PER_SIDE and scorer.pairs(part)[1, 0] >= 20:
             score = scorer.estimate(scorer.concordance(part))
         lines.append([f"{column}: {level}", patients, events, *score])
     return pd.DataFrame(lines, columns=["subgroup", "patients", "events", cohort.metric, "low", "high"])

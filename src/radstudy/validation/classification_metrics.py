@@ -11,11 +11,7 @@ from radstudy.validation.scoring import Estimate, Scorer
 
 
 def classification_metrics(scorer: Scorer, cohort: Cohort, predictions: Predictions) -> dict[str, Estimate]:
-    """Nothing for survival. A score that is undefined is left out: precision if nobody is called high risk,
-    and Brier's if the risks are not probabilities.
-    """
-    if is_survival(cohort.y):
-        return {}
+    """What is undefined is left out: precision if nobody is called high risk, Brier's without probabilities."""
     draws = classification_draws(cohort.y[predictions.row] == 1, predictions, scorer.weights[predictions.row])
     return {name: scorer.estimate(values) for name, values in draws.items() if np.isfinite(values[0])}
 

@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from radstudy.validation.predictions import Predictions
-from radstudy.validation.scoring import Estimate, Scorer
+from radstudy.validation.scoring import Estimate, Scorer, share_concordant
 
 TRUSTED = 0.02  # luck so small that a poor estimate of it does no harm; more calls for an outer loop
 _DOUBT = 0.25  # the estimate's standard error, as a share of it
@@ -20,8 +20,8 @@ _DOUBT = 0.25  # the estimate's standard error, as a share of it
 def luck_of_winner(scorer: Scorer, complete: Sequence[Predictions], pruned: Sequence[Predictions]) -> float:
     """How much of the best complete trial's concordance comes from its having been chosen."""
     pairs = np.array([scorer.pairs(trial) for trial in complete])
-    own = _ratio(pairs)[:, 0]
-    scores = _ratio(np.concatenate([pairs, _completed(scorer, complete, pairs, pruned)]) if pruned else pairs)
+    own = share_concordant(pairs)[:, 0]
+    scores = share_concordant(np.concatenate([pairs, _completed(scorer, complete, pairs, pruned)]) if pruned else pairs)
     return max(0.0, own.max() - _replayed(scores, min(scorer.widening, _largest_scale(scores))))
 
 
@@ -61,10 +61,6 @@ def _completed(
 ) -> np.ndarray:
     """Pruned trials competed too. Each borrows its missing folds from the complete trial that it was most like."""
     early = np.array([scorer.pairs(trial.take(np.isin(trial.fold, pruned[0].fold))) for trial in complete])
-    own, theirs = np.array([scorer.pairs(trial) for trial in pruned]), _ratio(early)
-    nearest = [(theirs - draws).var(axis=1).argmin() for draws in _ratio(own)]
+    own, theirs = np.array([scorer.pairs(trial) for trial in pruned]), share_concordant(early)
+    nearest = [(theirs - draws).var(axis=1).argmin() for draws in share_concordant(own)]
     return own + (pairs - early)[nearest]
-
-
-def _ratio(pairs: np.ndarray) -> np.ndarray:
-    return np.divide(pairs[:, 0], pairs[:, 1], out=np.full(pairs[:, 0].shape, 0.5), where=pairs[:, 1] > 0)

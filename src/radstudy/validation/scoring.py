@@ -42,6 +42,22 @@ def _for_few(y: np.ndarray, patients: np.ndarray) -> float:
     return float(stdtrit(events - 1, 0.975) / 1.96 * np.sqrt(events / (events - 1)))
 
 
+def pairs_within_folds(
+    y: np.ndarray, predictions: Predictions, weights: np.ndarray, of_events: np.ndarray | None = None
+) -> np.ndarray:
+    """Concordant and comparable pairs. Only rows of one fold are paired, as only they share a model."""
+    total = np.zeros((2, weights.shape[1]))
+    for rows, risk in predictions.by_fold():
+        total += weighted_pairs(y[rows], risk, weights[rows], None if of_events is None else of_events[rows])
+    return total
+
+
+def share_concordant(pairs: np.ndarray) -> np.ndarray:
+    """Of one array of such pairs, or of a stack of them. It is a half where nothing can be compared."""
+    concordant, comparable = pairs[..., 0, :], pairs[..., 1, :]
+    return np.divide(concordant, comparable, out=np.full(comparable.shape, 0.5), where=comparable > 0)
+
+
 class Scorer:
     def __init__(self, y: np.ndarray, patients: np.ndarray, bootstraps: int, seed: int, cross_validated: bool) -> None:
         self.y, self._cross_validated = y, cross_validated
@@ -72,22 +88,16 @@ class Scorer:
         counts = Splitter(strata, self._patients, self._seed).bootstrap_counts(self._bootstraps)
         return np.hstack([np.ones((len(strata), 1)), counts])
 
-    def pairs(self, predictions: Predictions, weights: np.ndarray | None = None) -> np.ndarray:
-        """Concordant and comparable pairs. Only rows of one fold are paired, as only they share a model."""
-        weights = self.weights if weights is None else weights
-        total = np.zeros((2, weights.shape[1]))
-        for rows, risk in predictions.by_fold():
-            total += weighted_pairs(self.y[rows], risk, weights[rows])
-        return total
+    def pairs(self, predictions: Predictions) -> np.ndarray:
+        return pairs_within_folds(self.y, predictions, self.weights)
 
-    def concordance(self, predictions: Predictions, weights: np.ndarray | None = None) -> np.ndarray:
+    def concordance(self, predictions: Predictions) -> np.ndarray:
         """Harrell's C, or the AUC, under each column of weights."""
-        concordant, comparable = self.pairs(predictions, weights)
-        return np.divide(concordant, comparable, out=np.full(len(comparable), 0.5), where=comparable > 0)
+        return share_concordant(self.pairs(predictions))
 
     def score(self, predictions: Predictions) -> float:
         """The concordance on the cohort as it is."""
-        return float(self.concordance(predictions, self.weights[:, :1])[0])
+        return float(share_concordant(pairs_within_folds(self.y, predictions, self.weights[:, :1]))[0])
 
     def estimate(self, draws: np.ndarray, bounds: tuple[float, float] = (0.0, 1.0)) -> Estimate:
         """The value on the cohort itself, and the 95% percentile interval of its bootstraps, widened."""

@@ -3,10 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from radstudy.stats.concordance import weighted_pairs
 from radstudy.stats.kaplan_meier import followed
 from radstudy.validation.predictions import Predictions
-from radstudy.validation.scoring import Estimate, Scorer
+from radstudy.validation.scoring import Estimate, Scorer, pairs_within_folds, share_concordant
 
 
 class CensoringWeights:
@@ -30,7 +29,7 @@ class CensoringWeights:
         if len(self.times) and self.y["time"][self.y["event"]].min() <= self.times[-1]:
             draws["uno_c_index"] = self._uno(predictions)
         if self.horizon in self.times and (known := self.known_at(self.horizon))[0].any():
-            draws["horizon_auc"] = _concordance(known[0], predictions, known[1], None)
+            draws["horizon_auc"] = share_concordant(pairs_within_folds(known[0], predictions, known[1]))
         if len(predictions.times) and len(self.times):
             brier = {time: self._brier(predictions, time) for time in self.times.tolist()}
             if self.horizon in brier:
@@ -45,7 +44,7 @@ class CensoringWeights:
         for time in self.times.tolist():
             label, known = self.known_at(time)
             if label.any():
-                auc = self.scorer.estimate(_concordance(label, predictions, known, None))
+                auc = self.scorer.estimate(share_concordant(pairs_within_folds(label, predictions, known)))
                 brier = {"brier": self._brier(predictions, time)[0]} if len(predictions.times) else {}
                 lines.append({"time": time, "auc": auc.value, "auc_low": auc.low, "auc_high": auc.high, **brier})
         return pd.DataFrame(lines)
@@ -54,7 +53,7 @@ class CensoringWeights:
         """Up to the last of the times, since later weights rest on a few patients."""
         weights = self.scorer.weights
         of_events = weights * self._event**2 * (self.y["time"] <= self.times[-1])[:, None]
-        return _concordance(self.y, predictions, weights, of_events)
+        return share_concordant(pairs_within_folds(self.y, predictions, weights, of_events))
 
     def _brier(self, predictions: Predictions, time: float) -> np.ndarray:
         row, weights = predictions.row, self.scorer.weights
@@ -65,15 +64,6 @@ class CensoringWeights:
         )
         loss = (of_dead * died) @ (weights * self._event) + (of_living * lived) @ weights * self._beyond[time]
         return loss / (entries @ weights)
-
-
-def _concordance(
-    y: np.ndarray, predictions: Predictions, weights: np.ndarray, of_events: np.ndarray | None
-) -> np.ndarray:
-    total = np.zeros((2, weights.shape[1]))
-    for rows, risk in predictions.by_fold():
-        total += weighted_pairs(y[rows], risk, weights[rows], None if of_events is None else of_events[rows])
-    return np.divide(total[0], total[1], out=np.full(weights.shape[1], 0.5), where=total[1] > 0)
 
 
 def _inverse(chance: np.ndarray) -> np.ndarray:

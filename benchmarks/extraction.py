@@ -136,6 +136,7 @@ def main() -> None:
         report("ct", "radstudy, all of IBSI", sys.executable, "radstudy", {"vocabulary": "ibsi"})
         for name, scan in {
             "ct-float": generated_ct(scratch, "float32"),
+            "ct-double": generated_ct(scratch, "float64"),
             "ct-organ": generated_ct(scratch, radius=85),
         }.items():
             workloads[name] = ([scan], lesion, {}, {})

@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -75,3 +76,41 @@ def test_a_fault_of_ours_is_not_blamed_on_the_input(monkeypatch):
 def test_landmarks_are_not_learned_from_the_whole_cohort():
     with pytest.raises(InputError, match="leak"):
         radstudy.extract(*COHORT, "preprocessing=brain_mri", "preprocessing.steps.normalise.method=nyul")
+
+
+def test_doubtful_labels_and_ids_are_noted():
+    manifest = Path("scans/manifest.csv")
+    manifest.write_text(manifest.read_text().replace("P0002/mask.nii", "P0002/t1.nii"))
+    notes = radstudy.extract(*COHORT, "cohort.drop=[P003]").notes.set_index("patient")["note"]
+    assert "Did you mean 'P0003'" in notes["P003"]
+    assert "Check that it is no image" in notes["P0002"]
+    assert len(notes) == 2
+    reason = radstudy.extract(*COHORT, "cohort.regions.T=[4]").failures["reason"][0]
+    assert "has no label 4, and no region takes its label 1" in reason
+
+
+def test_nyuls_reference_must_be_other_patients():
+    step = "+preprocessing.steps.normalise={method:nyul,reference:scans/manifest.csv}"
+    with pytest.raises(InputError, match=r"own patients.*P0001"):
+        radstudy.extract(*COHORT, step)
+
+
+def test_the_contact_sheet_shows_the_label_that_is_measured():
+    radstudy.extract(*COHORT, "extraction.label=2", contact_sheet="sheet.html")
+    assert Path("sheet.html").read_text().count("ROI 0.0 ml") == 3
+
+
+def test_manifest_prints_json(capsys):
+    assert main(["manifest", "scans", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)[2]["mask"] == "scans/P0003/mask.nii"
+
+
+def test_only_pictures_that_changed_are_drawn_again():
+    def pictures(spacing):
+        radstudy.preprocess(*COHORT, "preprocessing=pet", f"preprocessing.steps.resample.spacing={spacing}")
+        return {(path, path.stat().st_mtime_ns) for path in Path("preprocessing").glob("*/*")}
+
+    first, again, changed = pictures(3), pictures(3), pictures(4)
+    assert first == again
+    assert len(changed) == 9
+    assert [path.name[:5] for path, _ in first & changed] == ["input"] * 3

@@ -6,6 +6,7 @@ import SimpleITK as sitk
 
 from radstudy.data.scan_files import Region, ScanFiles
 from radstudy.features.extraction import extract_scan
+from radstudy.imaging.scan import load_scan
 from radstudy.imaging.volume import Volume
 
 FILTERED = {"filters": ["original", "wavelet", "log", "gradient"], "log_sigmas": [1.5]}
@@ -44,3 +45,19 @@ def test_the_stored_orientation_is_one_setting_away(stored):
     lps, ras = (stored(order, order, ".nrrd", FILTERED | {"orientation": "stored"}) for order in ("LPS", "RAS"))
     assert lps == stored("LPS", "LPS", ".nrrd", FILTERED)
     assert lps["I_R_wavelet-LLH_glcm_Contrast"] != pytest.approx(ras["I_R_wavelet-LLH_glcm_Contrast"], rel=1e-3)
+
+
+@pytest.mark.parametrize(("offset", "narrowed"), [(0.25, True), (0.1, False)])
+@pytest.mark.parametrize(
+    "settings", [FILTERED, {"spacing": [2, 2, 2]}, {"normalize": True, "filters": ["square"], "bin_count": 9}]
+)
+def test_doubles_are_held_in_half_the_memory_only_if_that_changes_nothing(tmp_path, lesion, offset, narrowed, settings):
+    values, found = lesion[0].astype(float), []
+    values[-1] += offset
+    sitk.WriteImage(sitk.GetImageFromArray(lesion[1].view("u1")), tmp_path / "m.nii")
+    for path in (tmp_path / "i.nrrd", tmp_path / "i.nii"):
+        sitk.WriteImage(sitk.GetImageFromArray(values), path)
+        scan = ScanFiles("p", "", {"I": path}, {"m": tmp_path / "m.nii"}, {"R": Region("m")})
+        found.append(extract_scan(scan, settings))
+    assert load_scan(scan).images["I"].array.itemsize == (4 if narrowed else 8)
+    assert found[0] == found[1]

@@ -4,9 +4,12 @@ import nibabel
 import numpy as np
 import pytest
 import SimpleITK as sitk
+from scipy.spatial.transform import Rotation
 
 from radstudy.data.errors import InputError
-from radstudy.imaging.files import read_labels, read_volume
+from radstudy.imaging.files import check_placed, read_labels, read_volume
+from radstudy.imaging.preprocessing.mha import write_mha
+from radstudy.imaging.volume import Volume
 
 VALUES = np.random.default_rng(0).integers(0, 120, (4, 5, 6))
 
@@ -76,3 +79,34 @@ def test_float_masks(tmp_path, name):
     mask[0, 0, 0] = 0.4
     with pytest.raises(InputError, match="holds fractions"):
         read_labels(written(tmp_path / name, mask))
+
+
+@pytest.mark.parametrize("name", ["m.nii.gz", "m.nrrd"])
+def test_a_mask_is_cropped_slab_by_slab(tmp_path, name):
+    mask = np.zeros((9, 300, 400), "f4")
+    mask[0, 0, 0], mask[1, 7, 7], mask[2, 50, 9], mask[7, 20, 300] = np.nan, -0.0, 2, 3
+    labels = read_labels(written(tmp_path / name, mask))
+    np.testing.assert_array_equal(labels.array, mask[2:8, 20:51, 9:301])
+    assert labels.origin.tolist() == [9, 20, 2]
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i4", "f4"])
+def test_itk_reads_the_cache_format_exactly(tmp_path, dtype):
+    turned = Rotation.from_rotvec([0.3, -0.2, 1]).as_matrix()
+    volume = Volume(VALUES.astype(dtype)[::-1], np.array([0.1, 2, 1 / 3]), np.array([-1e-7, 5, np.pi]), turned)
+    write_mha(volume, tmp_path / "a.mha")
+    again = read_volume(tmp_path / "a.mha")
+    np.testing.assert_array_equal(again.array, volume.array, strict=True)
+    assert again.grid == volume.grid
+
+
+def test_a_mask_saved_without_its_images_header_is_refused(tmp_path):
+    def saved(name, affine):
+        nibabel.save(nibabel.Nifti1Image(np.ones((6, 5, 4), "u1"), affine), tmp_path / name)
+        return tmp_path / name
+
+    bare, flipped = saved("bare.nii", np.eye(4)), np.diag([-1.0, 1, 1, 1])
+    flipped[0, 3] = 5
+    check_placed([bare], [saved("same-place.nii", flipped)])
+    with pytest.raises(InputError, match=r"bare\.nii .* no position of its own"):
+        check_placed([bare], [saved("coarser.nii", np.diag([2, 2, 2, 1]))])

@@ -35,8 +35,10 @@ def test_every_problem_is_listed_at_once(tmp_path):
         assert problem in str(refusal.value)
 
 
-@pytest.mark.parametrize("layout", ["HGG/{p}/{p}_{s}.nii.gz", "{p}/{p}-{s}.nii.gz", "{p}/{s}.nrrd"])
-def test_brats_layouts_need_no_pattern(tmp_path, layout):
+@pytest.mark.parametrize(
+    "layout", ["HGG/{p}/{p}_{s}.nii.gz", "{p}/{p}-{s}.nii.gz", "{p}/{s}.nrrd", "{s}/{p}.nii", "all/{p}_{s}.mha"]
+)
+def test_usual_layouts_need_no_pattern(tmp_path, layout):
     touch(tmp_path / "in", *(layout.format(p=p, s=s) for p in ("B_1-0", "B_2-0") for s in ("t1", "t1ce", "seg")))
     touch(tmp_path / "in", "atlas.nii")
     table, unmatched = manifest_from_folder(tmp_path / "in", tmp_path)

@@ -37,14 +37,12 @@ def extract(
     """Measure a manifest's scans and write the table to `out`. A bad scan does not raise: look at `failures`."""
     composer = Composer(overrides, config_dir)
     config = composer.single_config()
-    cohort, out = CohortSettings.of(config["cohort"]), Path(str(config["out"] or "features.csv"))
+    cohort, out = CohortSettings.of(config["cohort"]), Path(config["out"] or "features.csv")
     if len(cohort.path) > 1:
         raise InputError(f"extract reads one manifest, not {listed(cohort.path)}. Join the others when you train.")
     _check_outputs(Path(cohort.path[0]), out, contact_sheet)
     scans = ScanCohort.of(config, check_files=False)
     scans.refuse_learning()
-    if not scans.kept.scans:
-        raise InputError("cohort.drop leaves no scan to measure. Name fewer patients.")
     with launched(composer):
         done = _written(scans, cohort, out)
         if contact_sheet:

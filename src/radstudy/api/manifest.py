@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from radstudy.data.errors import InputError
-from radstudy.data.folder_pattern import MASK_NAMES, manifest_from_folder
+from radstudy.data.folder_pattern import manifest_from_folder
 from radstudy.data.tables import write_table
 
 
@@ -23,6 +23,6 @@ def manifest(
     out = Path(out)
     if out.exists():
         raise InputError(f"{out} exists. Delete it, or name another file with --out.")
-    listed = Listed(*manifest_from_folder(Path(folder), out.parent, pattern, [*MASK_NAMES, *masks]))
+    listed = Listed(*manifest_from_folder(Path(folder), out.parent, pattern, masks))
     write_table(listed.table, out)
     return listed

@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from radstudy.api._folders import out_folder
 from radstudy.api._launch import launched
 from radstudy.config.compose import Composer
 from radstudy.data.cohort_settings import CohortSettings
@@ -36,15 +37,13 @@ def preprocess(*overrides: str, config_dir: str | Path | None = None) -> Preproc
     """
     composer = Composer(overrides, config_dir)
     config = composer.single_config()
-    cohort, folder = CohortSettings.of(config["cohort"]), Path(str(config["out"] or "preprocessing"))
-    if folder.is_file():
-        raise InputError(f"out={folder} is a file. Name a folder for the pictures.")
+    cohort, folder = CohortSettings.of(config["cohort"]), out_folder(config, "preprocessing")
     scans = read_manifest(Path(cohort.path[0]), cohort.regions, cohort.id[0]).without(cohort.drop).scans
     with launched(composer):
         settings = nyul.fitted(resolve(config["preprocessing"], scans), scans, config["workers"])
         tasks = [(scan, settings, folder) for scan in scans]
         results = list(run_all(_checked, tasks, config["workers"], "Preprocessing"))
-    checks = pd.DataFrame([row for row, _ in results], columns=None if results else ["patient", "scan", "problem"])
+    checks = pd.DataFrame([row for row, _ in results])
     write_table(checks, folder / "checks.csv")
     sections = [(scan.name, row["problem"], pictures) for scan, (row, pictures) in zip(scans, results, strict=True)]
     write_page(folder / "index.html", sections, describe(settings))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from radstudy.api._folders import out_folder
 from radstudy.api._launch import launched
 from radstudy.config.compose import Composer
 from radstudy.data.problems import Findings
@@ -39,9 +40,9 @@ def stability(
     composer = Composer(overrides, config_dir)
     config = composer.single_config()
     settings = checked(Perturbations, {"seed": config["seed"], **perturbations}, "--")
+    folder = out_folder(config, "stability")
     with launched(composer):
         result = study.stability(config, across, form, settings)
-    folder = Path(str(config["out"] or "stability"))
     paths = [folder / f"{result.across[:-1]}-{number}.csv" for number in range(1, len(result.readings) + 1)]
     for table, path in zip([result.table, *result.readings], [folder / "icc.csv", *paths], strict=True):
         write_table(table, path)

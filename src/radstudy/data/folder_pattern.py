@@ -3,27 +3,32 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import pandas as pd
 
 from radstudy.data.errors import InputError, listed, one_of
 
-MASK_NAMES = ("seg", "mask", "label", "segmentation")
+_MASK_NAMES = ("seg", "segs", "mask", "masks", "label", "labels", "labelstr", "segmentation", "segmentations", "roi")
 _ENDING = r"\.(?:nii|nii\.gz|nrrd|mha)"
-# BraTS to 2021, BraTS from 2023, and a folder for each patient; any folders may lie above.
-LAYOUTS = ("**/{patient}/{patient}_{sequence}", "**/{patient}/{patient}-{sequence}", "**/{patient}/{sequence}")
+LAYOUTS = (
+    "**/{patient}/{patient}_{sequence}",  # BraTS to 2021
+    "**/{patient}/{patient}-{sequence}",  # BraTS from 2023
+    "**/{patient}/{sequence}",
+    "**/{sequence}/{patient}",  # images/ and masks/, or the Medical Segmentation Decathlon
+    "**/{patient}_{sequence}",
+)
 _FIELDS = ("patient", "scan", "sequence")
 
 
 def manifest_from_folder(
-    folder: Path, relative_to: Path, pattern: str | None = None, masks: Collection[str] = MASK_NAMES
+    folder: Path, relative_to: Path, pattern: str | None = None, masks: Collection[str] = ()
 ) -> tuple[pd.DataFrame, list[str]]:
     """A manifest whose paths start at `relative_to`, and the image files that the pattern does not match.
 
     In a pattern, {patient}, {scan} and {sequence} take text from a path, `*` skips text and `**/` skips folders.
-    The ending may be left off. A sequence named in `masks` is a mask.
+    The ending may be left off. A sequence named in `masks`, or named as masks usually are, is a mask.
     """
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder. Name the one that holds the scans.")
@@ -34,16 +39,16 @@ def manifest_from_folder(
         if re.search(f"{_ENDING}$", name, re.IGNORECASE) and not name.startswith(".")
     )
     if not paths:
+        raise InputError(f"{folder} holds no .nii, .nii.gz, .nrrd or .mha file. For DICOM, use `radstudy dicom`.")
+    mask_names = {*_MASK_NAMES, *(name.lower() for name in masks)}
+    matches = _matches(paths, pattern, mask_names)
+    if not matches:
         raise InputError(
-            f"{folder} holds no .nii, .nii.gz, .nrrd or .mha file. List DICOM folders in a manifest by hand."
+            f"No file in {folder} matches {pattern or 'a usual layout'}. They are named like {listed(paths, 3)}: "
+            "describe that with --pattern, as in '{patient}/*_{sequence}'."
         )
-    for candidate in [pattern] if pattern else LAYOUTS:
-        expression = _compiled(candidate)
-        if matches := {path: match for path in paths if (match := expression.fullmatch(path))}:
-            break
-    else:
-        raise InputError(f"No file in {folder} matches {candidate}. The files are named like {listed(paths, 3)}.")
-    mask_names = {name.lower() for name in masks}
+    for name in masks:
+        one_of("--mask", name.lower(), dict.fromkeys(match["sequence"].lower() for match in matches.values()))
     several = len({match["sequence"].lower() for match in matches.values()} & mask_names) > 1
     rows: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
     for path, match in matches.items():
@@ -62,7 +67,14 @@ def manifest_from_folder(
     return table[columns], [path for path in paths if path not in matches]
 
 
-def _compiled(pattern: str) -> re.Pattern[str]:
+def _matches(paths: Sequence[str], pattern: str | None, masks: Collection[str]) -> dict[str, re.Match[str]]:
+    """Of the pattern, or else of the first layout that finds a mask, or else of the first that finds anything."""
+    expressions = [_compiled(pattern, "+?")] if pattern else [_compiled(layout, "+") for layout in LAYOUTS]
+    found = [{path: match for path in paths if (match := expression.fullmatch(path))} for expression in expressions]
+    return max(found, key=lambda own: (any(match["sequence"].lower() in masks for match in own.values()), bool(own)))
+
+
+def _compiled(pattern: str, repeat: str) -> re.Pattern[str]:
     parts, seen = [], set()
     pieces = re.split(r"(\{\w*\}|\*\*/|\*+)", re.sub(f"{_ENDING}$", "", pattern.replace("\\", "/")))
     if len(pieces) > 25:
@@ -70,7 +82,7 @@ def _compiled(pattern: str) -> re.Pattern[str]:
     for piece in pieces:
         if piece.startswith("{") and piece.endswith("}"):
             one_of("A field of the pattern", field := piece[1:-1], _FIELDS)
-            parts.append(f"(?P={field})" if field in seen else f"(?P<{field}>[^/]+?)")
+            parts.append(f"(?P={field})" if field in seen else f"(?P<{field}>[^/]{repeat})")
             seen.add(field)
         else:
             parts.append("(?:[^/]+/)*" if piece == "**/" else "[^/]*" if piece.startswith("*") else re.escape(piece))

@@ -39,7 +39,8 @@ class Manifest:
         return [number for number, scan in enumerate(self.scans) if scan.patient.casefold() not in dropped]
 
     def without(self, patients: Collection[str]) -> "Manifest":
-        kept = self.rows_without(patients)
+        if not (kept := self.rows_without(patients)):
+            raise InputError("cohort.drop leaves no scan in the manifest. Name fewer patients.")
         return Manifest([self.scans[number] for number in kept], self.table.iloc[kept].reset_index(drop=True))
 
 
@@ -125,6 +126,6 @@ def _regions(masks: list[str], regions: Mapping[str, Sequence[int | str]], probl
         mask = name if name in masks else general
         if mask not in masks:
             problems.append(f"Region {name} has no mask to come from. Add a column `mask` or `mask:{name}`.")
-        named[str(name)] = Region(mask, (labels,) if isinstance(labels, int | str) else tuple(labels or ()))
+        named[str(name)] = Region(mask, (labels,) if isinstance(labels, int | float | str) else tuple(labels or ()))
     used = {region.mask for region in named.values()}
     return named | {mask: Region(mask) for mask in masks if mask not in used}

@@ -40,7 +40,7 @@ def _explained(fault: Mapping[str, Any], model: type[BaseModel], prefix: str) ->
     elif fault["type"] == "list_type":
         remedy = "It takes a list, in square brackets."
     elif fault["type"] in ("model_type", "dict_type"):
-        remedy = "It takes settings, as KEY: VALUE."
+        remedy = f"Set the keys under it, as in {key}.KEY=VALUE."
     else:
         remedy = f"{fault['msg']}."
     return f"{key} cannot be {repr(value)[:60]}. {remedy}"

@@ -9,11 +9,12 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from contextvars import ContextVar
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from joblib import cpu_count
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 from radstudy.data.errors import InputError
@@ -70,7 +71,7 @@ def run_all(
     arguments must pickle. BLAS gets one thread, since its rounding depends on the thread count and results must not.
     """
     pool, cores = _POOL.get(), worker_count(workers)
-    with threadpool_limits(1):
+    with _native_pools(len(sys.modules)).limit(limits=1):
         if pool is not None and workers != 1:
             results = _sent_to(pool, function, tasks)
         elif min(cores, len(tasks)) > 1:
@@ -79,6 +80,12 @@ def run_all(
             results = (_with_cores(cores, function, task) for task in tasks)
         with closing(results):
             yield from progress(results, label, len(tasks))
+
+
+@lru_cache(maxsize=1)
+def _native_pools(modules: int) -> ThreadpoolController:
+    """Finding them takes milliseconds, and only an import can add one."""
+    return ThreadpoolController()
 
 
 def _with_cores(cores: int, function: Callable[..., T], task: tuple[Any, ...]) -> T:
@@ -92,11 +99,14 @@ def _with_cores(cores: int, function: Callable[..., T], task: tuple[Any, ...]) -
 def _on_threads(cores: int, function: Callable[..., T], tasks: Sequence[tuple[Any, ...]]) -> Generator[T, None, None]:
     """No task outlives the call: one still inside a C++ library when the process ends would crash it."""
     busy: set[int] = set()
-    guard = threading.Lock()
+    guard, stopping = threading.Lock(), threading.Event()
 
     def run(task: tuple[Any, ...]) -> T:
         try:
-            busy.add(threading.get_ident())
+            with guard:
+                if stopping.is_set():
+                    raise KeyboardInterrupt
+                busy.add(threading.get_ident())
             return _with_cores(max(1, cores // len(tasks)), function, task)
         finally:
             with guard:
@@ -110,6 +120,7 @@ def _on_threads(cores: int, function: Callable[..., T], tasks: Sequence[tuple[An
         finally:
             executor.shutdown(wait=False, cancel_futures=True)
             with guard:
+                stopping.set()
                 for thread in list(busy):  # Python gives Ctrl-C to the main thread alone
                     ctypes.pythonapi.PyThreadState_SetAsyncExc(
                         ctypes.c_ulong(thread), ctypes.py_object(KeyboardInterrupt)
@@ -143,5 +154,5 @@ def _run_packed(packed: bytes, folder: str, cache: str) -> Any:
     if folder not in sys.path:
         sys.path.append(folder)
     function, task = cloudpickle.loads(packed)
-    with threadpool_limits(1):
+    with _native_pools(len(sys.modules)).limit(limits=1):
         return _with_cores(1, function, task)

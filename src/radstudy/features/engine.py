@@ -50,8 +50,8 @@ def measure(scan: Scan, settings: Settings, only: Collection[str] | None = None)
         raise InputError("The scan has no mask. Name one in a `mask` column of the manifest.")
     if settings.empty_region == "missing" and not any(region.array.any() for region in scan.regions.values()):
         raise InputError(
-            f"No voxel of the mask belongs to {listed(list(scan.regions))}. Check the mask and cohort.regions; "
-            "if an empty region is a finding, set extraction.empty_region=zero."
+            " ".join([f"No voxel of the mask belongs to {listed(list(scan.regions))}.", *scan.notes])
+            + " Check the mask and cohort.regions; if an empty region is a finding, set extraction.empty_region=zero."
         )
     work = _Work(scan, settings, None if only is None else set(only))
     for sequence in scan.images:
@@ -73,7 +73,7 @@ class _Work:
     def __init__(self, scan: Scan, settings: Settings, only: set[str] | None) -> None:
         self.scan, self.settings, self.only = scan, settings, only
         self.values: dict[str, float] = {}
-        self.notes: list[str] = []
+        self.notes = list(scan.notes)
         self.families = families(settings)
         self.features = catalogue(settings)
         self.footprints: dict[object, Footprint] = {}

@@ -1,8 +1,9 @@
 """NIfTI, NRRD and MHA files, checked as they are read."""
 
 import math
+import re
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -18,7 +19,6 @@ from radstudy.imaging.volume import Box, Volume, bounding_box, box_between, encl
 MAX_VOXELS = 2**30
 _NIFTI = "NiftiImageIO"
 _READERS = {".nii": _NIFTI, ".nii.gz": _NIFTI, ".nrrd": "NrrdImageIO", ".mha": "MetaImageIO"}
-_MHA_TYPES = {"uint8": "UCHAR", "int32": "INT", "float32": "FLOAT"}  # what preprocessing makes
 _ITK_FILES = threading.Lock()  # the C libraries behind ITK's readers and writers keep global state
 
 
@@ -58,42 +58,59 @@ def read_labels(path: Path) -> Volume:
     return grid.cropped(box).holding(labels)
 
 
+def check_placed(masks: Iterable[Path], images: Collection[Path]) -> None:
+    """Refuse a mask that was saved from an array without its image's header: it would land on other tissue."""
+    for path in filter(is_image_file, masks):
+        mask = _grid(path)
+        if mask.origin.any() or not np.allclose(np.abs(mask.steps), np.eye(3)):
+            continue
+        sized = [
+            grid
+            for grid in map(_grid, filter(is_image_file, images))
+            if sorted(grid.array.shape) == sorted(mask.array.shape)
+        ]
+        if sized and not any(np.allclose(_bounds(grid), _bounds(mask), rtol=0, atol=0.1) for grid in sized):
+            raise InputError(
+                f"{path} has its image's size but no position of its own (origin 0, voxels of 1 mm), so it was "
+                "probably saved from an array. Save it with the image's header: its affine, or CopyInformation."
+            )
+
+
+def _grid(path: Path) -> Volume:
+    with _reading(path, voxels=False) as (grid, _):
+        return grid
+
+
+def _bounds(grid: Volume) -> np.ndarray:
+    return np.sort(grid.points_at(np.array([(0, 0, 0), grid.array.shape]) - 0.5), axis=0)
+
+
 def write_volume(volume: Volume, path: Path) -> None:
     image = volume.to_sitk()
     with _ITK_FILES:
         sitk.WriteImage(image, path)
 
 
-def write_mha(volume: Volume, path: Path) -> None:
-    """ITK's writer would need a second copy of the voxels, and keep other workers waiting."""
-    array = volume.array.view(np.uint8) if volume.array.dtype == bool else volume.array
-    numbers = {
-        "TransformMatrix": volume.direction.T,
-        "Offset": volume.origin,
-        "ElementSpacing": volume.spacing,
-        "DimSize": array.shape[::-1],
-    }
-    header = ["ObjectType = Image", "NDims = 3", "BinaryData = True", "BinaryDataByteOrderMSB = False"]
-    header += [f"{key} = {' '.join(map(repr, np.ravel(values).tolist()))}" for key, values in numbers.items()]
-    header += [f"ElementType = MET_{_MHA_TYPES[array.dtype.name]}", "ElementDataFile = LOCAL", ""]
-    with path.open("wb") as file:
-        file.write("\n".join(header).encode())
-        for slab in slabs_of(array.shape):
-            file.write(np.ascontiguousarray(array[slab], array.dtype.newbyteorder("<")).data)
-
-
 @contextmanager
-def _reading(path: Path) -> Iterator[tuple[Volume, bool]]:
+def _reading(path: Path, voxels: bool = True) -> Iterator[tuple[Volume, bool]]:
     """The file's grid, and whether it holds the voxels: of a NIfTI file, ITK reads only the geometry."""
     try:
         with _ITK_FILES:
             header = _checked_header(path)
-            loaded = header.GetImageIO() != _NIFTI
+            loaded = voxels and header.GetImageIO() != _NIFTI
             array = np.asarray(_Lent(header.Execute())) if loaded else np.broadcast_to(False, header.GetSize()[::-1])
         yield Volume.on_grid_of(header, array), loaded
     except (RuntimeError, OSError, EOFError, IsalError) as error:  # type: ignore[misc]  # isal's stub is wrong
-        cause = str(error).strip().splitlines()[-1][-200:]
-        raise InputError(f"{path} cannot be read as an image ({cause}). Copy or export it again.") from error
+        raise InputError(f"{path} cannot be read as an image{_cause(str(error))}") from error
+
+
+def _cause(message: str) -> str:
+    if "orthonormal" in message:
+        return ": its voxels are sheared, as by a gantry tilt or an affine registration. Resample it to a square grid."
+    if "not recognized as a NIFTI" in message:
+        return ": it is empty, damaged or NIfTI-2. Save it as NIfTI-1."
+    said = re.sub(r"^.*\(0x\w+\): ", "", message.strip().splitlines()[-1])
+    return f" ({said[-200:]}). Copy or export it again."
 
 
 def _checked_header(path: Path) -> sitk.ImageFileReader:

@@ -1,16 +1,18 @@
 """One scan in memory."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from radstudy.data.errors import InputError
+from radstudy.data.errors import InputError, listed
 from radstudy.data.scan_files import Region, ScanFiles
 from radstudy.imaging.dicom import is_dicom
-from radstudy.imaging.files import read_labels, read_volume
+from radstudy.imaging.files import check_placed, read_labels, read_volume
 from radstudy.imaging.volume import Volume, bounding_box
+
+_MANY_LABELS = 30
 
 
 @dataclass(frozen=True)
@@ -19,15 +21,18 @@ class Scan:
 
     images: Mapping[str, Volume]
     regions: Mapping[str, Volume]
+    notes: Sequence[str] = ()  # doubts about its masks
 
 
 def load_scan(files: ScanFiles) -> Scan:
     """Regions are cropped to their voxels. An image is read each time it is asked for, so one is held at a time."""
+    check_placed(files.masks.values(), files.images.values())
     labels = {name: read_labels(files.masks[name]) for name in {region.mask for region in files.regions.values()}}
     regions = {
         name: _selected(labels[region.mask], region, files.masks[region.mask]) for name, region in files.regions.items()
     }
-    return Scan(_ImagesOnDisk(files.images), regions)
+    notes = [note for name in sorted(labels) if (note := _doubt(name, labels[name].array, files.regions))]
+    return Scan(_ImagesOnDisk(files.images), regions, notes)
 
 
 def with_label(files: ScanFiles, label: int | None) -> ScanFiles:
@@ -48,6 +53,19 @@ def _selected(labels: Volume, region: Region, path: Path) -> Volume:
             raise InputError(f"{path} has numbered labels, so {label!r} cannot name a region. Use numbers from 1.")
         inside |= labels.array == int(label)
     return labels.holding(inside).cropped(bounding_box(inside))
+
+
+def _doubt(mask: str, array: np.ndarray, regions: Mapping[str, Region]) -> str:
+    """Labels may be numbered otherwise than the regions expect, or the mask may be an image."""
+    own = [region for region in regions.values() if region.mask == mask]
+    if not all(region.labels for region in own):
+        many = len(np.unique(array[::3, ::3, ::3])) > _MANY_LABELS
+        return f"Mask {mask} has over {_MANY_LABELS} labels, taken as one region. Check that it is no image." * many
+    named = {int(label) for region in own for label in region.labels}
+    absent = [label for label in sorted(named) if not (array == label).any()]
+    if absent and (unused := sorted({int(label) for label in np.unique(array)} - named - {0})):
+        return f"Mask {mask} has no label {listed(absent)}, and no region takes its label {listed(unused)}."
+    return ""
 
 
 class _ImagesOnDisk(Mapping[str, Volume]):

@@ -107,7 +107,7 @@ def write_page(path: Path, sections: Sequence[tuple[str, str, Mapping[str, str]]
 def _view(image: Volume, regions: Sequence[Volume]) -> tuple[np.ndarray, np.ndarray, float]:
     """The middle of the image and that of the first region, and the image's widest side in mm."""
     spots = (region.points_at(np.median(np.argwhere(region.array), axis=0)) for region in regions if region.array.any())
-    return image.middle, next(spots, image.middle), float((image.array.shape[::-1] * image.spacing).max())
+    return image.middle, next(spots, image.middle), float(np.max(image.spacing * image.array.shape[::-1]))
 
 
 def _plane(axes: Sequence[Sequence[int]], middle: np.ndarray, spot: np.ndarray, width: float) -> Volume:

@@ -42,7 +42,7 @@ class NormalisationStudy:
     summary: pd.DataFrame  # for each sequence and method: quartiles of ICC, and the gain over none with its interval
     tests: pd.DataFrame
     findings: Findings
-    folder: Path  # where `out` says that they go
+    folder: Path | None = None  # once they are written
 
 
 def normalisation_study(config: Mapping[str, Any], diameter: float) -> NormalisationStudy:
@@ -83,7 +83,7 @@ def normalisation_study(config: Mapping[str, Any], diameter: float) -> Normalisa
     if not parts:
         raise InputError("No sequence is in every scan of 3 patients or more. Check the manifest for blank cells.")
     iccs, summary, tests = (pd.concat(tables, ignore_index=True) for tables in zip(*parts, strict=True))
-    return NormalisationStudy(iccs, summary, tests, findings, Path(str(config["out"] or "normalisation")))
+    return NormalisationStudy(iccs, summary, tests, findings)
 
 
 def sphere(image: Volume, centre: np.ndarray, diameter: float) -> Volume:

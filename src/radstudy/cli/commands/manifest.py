@@ -3,7 +3,8 @@
 import argparse
 
 import radstudy
-from radstudy.cli.printing import print_remarks
+from radstudy.cli.options import add_json
+from radstudy.cli.printing import print_remarks, print_table
 from radstudy.data.errors import listed
 
 EXAMPLE = (
@@ -16,10 +17,14 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", default="manifest.csv", help="default: manifest.csv")
     parser.add_argument("--pattern", help="paths under FOLDER, with {patient}, {sequence}, {scan}, * and **/")
     parser.add_argument("--mask", action="append", default=[], metavar="NAME", help="a {sequence} that is a mask")
+    add_json(parser)
 
 
 def run(options: argparse.Namespace) -> None:
     table, unmatched = radstudy.manifest(options.folder, options.out, options.pattern, options.mask)
+    if options.json:
+        print_table(table, as_json=True)
+        return
     notes = [
         f"No {name} for {listed(table['patient'][table[name].isna()].tolist())}."
         for name in table

@@ -84,14 +84,14 @@ def _tallied(
         largest = max(largest, measure)
     columns, occurring = np.zeros(largest + 1, np.int64), np.zeros(len(measures), np.int64)
     for measure in measures:
-        columns[at(measure)] = 1
+        columns[measure] = 1
     for measure in range(largest + 1):
         if columns[measure]:
             columns[measure], occurring[count] = count, measure
             count += 1
     matrix = np.zeros((levels, count))
     for zone in range(len(firsts)):
-        matrix[grid[at(members[at(firsts[zone])])], at(columns[at(measures[zone])])] += 1
+        matrix[grid[members[firsts[zone]]], columns[measures[zone]]] += 1
     return matrix, occurring[:count]
 
 

@@ -1,6 +1,8 @@
 """Finding and opening DICOM files."""
 
+import re
 import struct
+import warnings
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -19,6 +21,9 @@ _DAMAGE = (
     *(AttributeError, KeyError, IndexError, TypeError, ValueError, RuntimeError),
 )
 
+# pydicom warns of each tag that bends the standard, and quotes it, though it may be a name or a date.
+warnings.filterwarnings("ignore", category=UserWarning, module=r"pydicom\.")
+
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
@@ -28,7 +33,8 @@ def reading(path: Path) -> Iterator[None]:
     except InputError:
         raise
     except _DAMAGE as error:
-        raise InputError(f"{path} is damaged or incomplete DICOM: {str(error)[:200]}. Export it again.") from error
+        cause = re.sub(r"^'\w*Dataset' object has no attribute", "it has no", str(error)[:200])
+        raise InputError(f"{path} is damaged or incomplete DICOM: {cause}. Export it again, or remove it.") from error
 
 
 def open_dicom(path: Path, pixels: bool = False, tags: Sequence[str] | None = None) -> pydicom.Dataset | None:

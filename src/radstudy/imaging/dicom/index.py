@@ -17,6 +17,19 @@ from radstudy.imaging.dicom.stack import is_image, stack
 from radstudy.imaging.dicom.suv import suv_factors
 
 MAX_FILES = 5_000_000
+UNWANTED = "not a wanted sequence"
+_LISTING = (
+    "patient",
+    "date",
+    "modality",
+    "number",
+    "description",
+    "files",
+    "structures",
+    "used_as",
+    "left_out",
+    "path",
+)
 _TAGS = (
     *("PatientID", "PatientName", "PatientBirthDate", "StudyInstanceUID", "StudyDate", "StudyTime", "Modality"),
     *("SeriesInstanceUID", "SeriesNumber", "SeriesDescription", "FrameOfReferenceUID", "ImageType", "Rows"),
@@ -37,7 +50,7 @@ def index_folder(folder: Path, names: Mapping[str, str] | None = None, wanted: S
     found, damaged = _grouped(folder)
     images = [series for series in found if series.tag("Modality") not in MASK_MODALITIES]
     if not images:
-        raise InputError(f"{folder} holds no DICOM image. Unpack any archives in it first.")
+        raise InputError(f"{folder} holds no DICOM image. Unpack any archives; for NIfTI, use `radstudy manifest`.")
     name_patients(found)
     by_folder = defaultdict(set)
     for series in images:
@@ -46,7 +59,7 @@ def index_folder(folder: Path, names: Mapping[str, str] | None = None, wanted: S
     by_patient = defaultdict(list)
     for series in progress(images, "Checking series"):
         series.name = sequence_name(series, names or {})
-        series.status = _fault(series, by_folder) if series.name else "not a wanted sequence"
+        series.status = _fault(series, by_folder) if series.name else _unwanted(series)
         by_patient[series.patient].append(series)
     for series in found:
         if series.tag("Modality") in MASK_MODALITIES:
@@ -54,19 +67,7 @@ def index_folder(folder: Path, names: Mapping[str, str] | None = None, wanted: S
     manifest = _rows(images)
     lines = [_line(series) for series in found]
     lines += [("", "", "", "", "", 1, "", "", fault, str(path)) for path, fault in damaged.items()]
-    columns = [
-        "patient",
-        "date",
-        "modality",
-        "number",
-        "description",
-        "files",
-        "structures",
-        "used_as",
-        "left_out",
-        "path",
-    ]
-    return Index(manifest, pd.DataFrame(lines, columns=columns).sort_values(["patient", "date"], kind="stable"))
+    return Index(manifest, pd.DataFrame(lines, columns=_LISTING).sort_values(["patient", "date"], kind="stable"))
 
 
 def _grouped(folder: Path) -> tuple[list[Series], dict[Path, str]]:
@@ -87,6 +88,12 @@ def _grouped(folder: Path) -> tuple[list[Series], dict[Path, str]]:
         except InputError as error:
             damaged[path] = str(error)
     return list(found.values()), damaged
+
+
+def _unwanted(series: Series) -> str:
+    if usual := sequence_name(series, {}):
+        return f"{UNWANTED}: its name would be {usual}"
+    return f"{UNWANTED}: only CT, MR and PET are taken without --sequence NAME=PATTERN"
 
 
 def _fault(series: Series, by_folder: Mapping[Path, set[int]]) -> str:
@@ -125,9 +132,8 @@ def _attach(mask: Series, images: list[Series], wanted: Sequence[str]) -> str:
     owners = owners or [image for image in images if image.tag("FrameOfReferenceUID") in frames and not image.status]
     if not owners or owners[0].status:
         return "the series that it was drawn on is " + ("left out" if owners else "not here")
-    if len({image.tag("StudyInstanceUID") for image in owners}) > 1 or len({image.name for image in owners}) < len(
-        owners
-    ):
+    studies, sequences = {image.tag("StudyInstanceUID") for image in owners}, {image.name for image in owners}
+    if len(studies) > 1 or len(sequences) < len(owners):
         return "it does not name its series, and several fit"
     owners[0].masks.append(mask)
     return ""

@@ -83,7 +83,7 @@ def _slices(files: Sequence[Path], source: Path) -> list[Slice]:
     found = [(path, header) for path in files if (header := open_dicom(path)) is not None]
     images = [(path, header) for path, header in found if is_image(header)]
     if not images:
-        raise InputError(f"{source} holds no DICOM image. Give the folder of a CT, MR or PET series.")
+        raise InputError(f"{source} holds no DICOM image. Give an image file, or the folder of a CT, MR or PET series.")
     series = {header.get("SeriesInstanceUID"): (path, header) for path, header in images}
     if len(series) > 1:
         names = [f"{h.get('Modality')} series {h.get('SeriesNumber')} ({path.name})" for path, h in series.values()]

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from radstudy.data.errors import one_of
 from radstudy.data.scan_files import ScanFiles
 from radstudy.imaging.dicom import is_dicom
 
@@ -34,6 +35,8 @@ def resolve(settings: Mapping[str, Any], scans: Sequence[ScanFiles] = ()) -> dic
     sequences = {name for scan in scans for name in scan.images}
     if sequences and parsed["steps"].keys() & {"register", "strip"}:
         parsed["main_sequence"] = main_sequence(sequences, parsed["main_sequence"])
+    for name in parsed["steps"].get("normalise", {}).get("peaks", {}) if sequences else ():
+        one_of("A sequence in preprocessing.steps.normalise.peaks", name, sorted(sequences))
     return nyul.fitted_to_reference(atlas.packed_in(parsed), scans)
 
 

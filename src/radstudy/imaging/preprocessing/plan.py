@@ -8,6 +8,7 @@ import numpy as np
 
 from radstudy.data.errors import InputError, listed, one_of
 from radstudy.data.scan_files import Region, ScanFiles
+from radstudy.imaging.files import check_placed
 from radstudy.imaging.preprocessing import atlas, bias, brain, grids, intensity, registration
 from radstudy.imaging.preprocessing import settings as options
 from radstudy.imaging.preprocessing.sources import Mask
@@ -26,6 +27,7 @@ def stages(scan: ScanFiles, resolved: Mapping[str, Any], before: str | None = No
     found = {"input": stage}
     if not settings.steps:
         return found
+    check_placed([*scan.masks.values(), *scan.helper_masks.values()], scan.images.values())
     stage = replace(stage, images={name: Work(grids.finite, image, keep=False) for name, image in stage.images.items()})
     found["input"] = stage
     for name, step in settings.in_order().items():

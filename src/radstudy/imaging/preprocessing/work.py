@@ -14,7 +14,8 @@ from isal import isal_zlib
 
 from radstudy.data.errors import InputError
 from radstudy.data.files import cache_root, digest, file_digest, replacing
-from radstudy.imaging.files import read_volume, write_mha
+from radstudy.imaging.files import read_volume
+from radstudy.imaging.preprocessing.mha import write_mha
 from radstudy.imaging.volume import Volume
 
 FORMAT = 1

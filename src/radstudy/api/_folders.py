@@ -1,0 +1,15 @@
+"""The folder that a command writes its tables and figures into."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from radstudy.data.errors import InputError
+
+
+def out_folder(config: Mapping[str, Any], default: str) -> Path:
+    """Checked before the long work."""
+    folder = Path(config["out"] or default)
+    if folder.is_file():
+        raise InputError(f"out={folder} is a file. Name a folder.")
+    return folder

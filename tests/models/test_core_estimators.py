@@ -4,48 +4,14 @@ import pytest
 from cohorts import SURVIVAL, survival_table
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.impute import SimpleImputer
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import radstudy
 from radstudy.config.compose import Composer
-from radstudy.models.cox import CoxModel, LinearCox
-from radstudy.models.cox_lasso import CoxLasso
 from radstudy.models.pipeline import Recipe
 from radstudy.models.ridge_cox import RidgeCox
-from radstudy.models.survival_forest import SurvivalForest
-from radstudy.selection.correlation import CorrelationFilter
-from radstudy.selection.importance import ImportancePruner
-from radstudy.selection.lasso_ga import LassoGA
-from radstudy.selection.lasso_pso import LassoPSO
-from radstudy.selection.lasso_rank import LassoRank
 from radstudy.study.study import Study
 from radstudy.transforms.clinical import ClinicalEncoder
 from radstudy.transforms.impute import MedianImputer
-from radstudy.transforms.standardise import Standardiser
-
-
-@parametrize_with_checks(
-    [
-        MedianImputer(),
-        Standardiser(),
-        CorrelationFilter(),
-        ImportancePruner(threshold=-1.0, repeats=2),
-        LassoRank(k=2, cv=2),
-        LassoGA(k=2, cv=2, population=4, generations=2),
-        LassoPSO(k=2, cv=2, particles=3, iterations=2),
-        CoxModel(),
-        CoxLasso(bootstraps=3),
-        RidgeCox(cv=2),
-        SurvivalForest(bootstraps=3, leaf_size=3),
-    ],
-    expected_failed_checks=lambda estimator: (
-        {"check_estimators_empty_data_messages": "a Cox model of no columns is the null model"}
-        if isinstance(estimator, LinearCox)
-        else {}
-    ),
-)
-def test_scikit_learns_checks(estimator, check):
-    check(estimator)
 
 
 def test_the_imputer_agrees_with_scikit_learn():

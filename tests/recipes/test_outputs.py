@@ -134,3 +134,16 @@ def test_fold_scores_are_the_quartiles_of_each_folds_own(run, outputs):
     assert found.tolist() == pytest.approx([10, *np.quantile(scores, [0.5, 0.25, 0.75])])
     assert fold_statistics(cohort, result.predictions)["f1_fold_median"] == found["median"]
     assert fold_statistics(cohort, result.predictions.take(cohort.y[result.predictions.row] == 1)) == {}
+
+
+def test_many_features_get_one_odds_ratio_and_curves_say_who_is_left_out(run, outputs):
+    survival_table(features=40).to_csv("cohort.csv", index=False)
+    made = outputs(run(*SURVIVAL, "recipe=ridge_logistic"), "odds_ratios", "kaplan_meier")
+    assert made["odds_ratios_table"]["predictor"].tolist() == ["radiomic score", "age"] * 2
+    assert "censored before 365 days" in made["kaplan_meier"].axes[0].get_title()
+
+
+def test_ratios_name_their_unit_and_a_cox_model_of_labels_has_no_nomogram(run, outputs):
+    survival_table(features=4).to_csv("cohort.csv", index=False)
+    made = outputs(run(*SURVIVAL, "recipe=voting", "model=cox", "steps.select.trees=5"), "odds_ratios", "nomogram")
+    assert "per unit" in made["odds_ratios"].axes[0].get_xlabel() and "nomogram" not in made

@@ -3,6 +3,7 @@ import pandas as pd
 import pingouin
 import pytest
 from cohorts import survival_arrays
+from scipy.spatial.distance import cdist
 from sklearn.base import clone
 from sklearn.feature_selection import RFE, chi2
 from sklearn.linear_model import LogisticRegression
@@ -18,6 +19,7 @@ from radstudy.selection.stability import StabilitySelection
 from radstudy.selection.univariate import UnivariateFilter
 from radstudy.selection.vote import Vote, chi_squared, eliminate
 from radstudy.stats.concordance import concordance
+from radstudy.stats.distances import memberships, squared_distances
 from radstudy.transforms.entropy_weighting import EntropyWeighting
 from radstudy.transforms.radscore import Radscore
 from radstudy.transforms.umap_embedding import UmapEmbedding
@@ -154,3 +156,15 @@ def test_umap_places_training_rows_as_a_new_patients_would_be():
     others = ~np.isin(step.rows_[:, 0], x[:3, 0])
     step.rows_, step.embedding_ = step.rows_[others], step.embedding_[others]
     assert places[:3] == pytest.approx(step.transform(x[:3]))
+
+
+def test_memberships_are_umaps():
+    from umap.umap_ import smooth_knn_dist
+
+    x, others = np.split(np.random.default_rng(0).normal(size=(100, 70)), [20])
+    assert squared_distances(x, others) == pytest.approx(cdist(x, others, "sqeuclidean"))
+    nearest, shares = memberships(squared_distances(x, others), 15)
+    assert np.array_equal(nearest, cdist(x, others).argsort()[:, :15])
+    distances = np.sort(cdist(x, others))[:, :15]
+    reach, least = smooth_knn_dist(np.pad(distances, [(0, 0), (1, 0)]).astype(np.float32), 15.0)[:2]
+    assert shares * np.log2(15) == pytest.approx(np.exp((least[:, None] - distances) / reach[:, None]), abs=1e-4)

@@ -53,6 +53,20 @@ def test_copies_of_a_scan_do_not_narrow_a_hazard_ratio():
     np.testing.assert_allclose(np.log(repeated.high / repeated.low), np.log(once.high / once.low), rtol=0.2)
 
 
+def test_score_residuals_sum_to_the_gradient_under_ties():
+    data, beta = CoxData(*survival_arrays(90, 2, coarseness=100), "efron"), np.array([0.3, -0.2])
+    np.testing.assert_allclose(data.scores(beta).sum(axis=0), -90 * data.loss_and_gradient(beta)[1])
+
+
+def test_intervals_over_patients_agree_with_lifelines():
+    (x, y), patients = survival_arrays(90, 2), np.arange(90) // 3
+    y["time"] += np.arange(90) / 100
+    frame = as_frame(x, y).assign(patient=patients)
+    theirs = CoxPHFitter().fit(frame, "time", "event", cluster_col="patient", fit_options=CONVERGED).standard_errors_
+    ours = hazard_ratios(x, y, ["a", "b"], patients)
+    np.testing.assert_allclose(np.log(ours.high / ours.ratio), 1.959964 * theirs * (30 / 29) ** 0.5, rtol=1e-4)
+
+
 def test_survival_curves_agree_with_scikit_survival():
     x, y = survival_arrays(coarseness=30)
     times = np.array([1.0, 4.5, 20.0])

@@ -1,12 +1,13 @@
 """Objects from `_target_` settings."""
 
+import inspect
 from collections.abc import Mapping
 from typing import Any
 
 from hydra.errors import InstantiationException
 from hydra.utils import instantiate
 
-from radstudy.data.errors import InputError
+from radstudy.data.errors import InputError, suggest
 
 
 def build(key: str, settings: Any) -> Any:
@@ -15,10 +16,45 @@ def build(key: str, settings: Any) -> Any:
         raise InputError(f"{key} needs a _target_ naming its class, or null to leave it out; it is {settings!r}.")
     try:
         estimator = instantiate(settings, _convert_="all")
-        if hasattr(estimator, "_parameter_constraints"):
-            estimator._validate_params()
     except InstantiationException as error:
-        raise InputError(f"{key} cannot be built: {error.__cause__ or error}") from error
-    except ValueError as error:
-        raise InputError(f"{key}: {error}") from error
+        raise InputError(_unknown(key, settings) or f"{key} cannot be built: {error.__cause__ or error}") from error
+    kind, methods = ("step", ["transform", "fit_transform"]) if key.startswith("steps.") else ("model", ["predict"])
+    if lacking := [name for name in ("get_params", "fit", *methods) if not hasattr(estimator, name)]:
+        raise InputError(
+            f"{key} cannot be {settings['_target_']}, which has no {lacking[0]}. Name a scikit-learn {kind}."
+        )
+    _check(key, estimator)
     return estimator
+
+
+def _unknown(key: str, settings: Mapping[str, Any]) -> str:
+    """A sentence on the first setting that the class does not take, if there is one."""
+    import pydoc
+
+    try:
+        known = inspect.signature(pydoc.locate(str(settings["_target_"]))).parameters  # type: ignore[arg-type]
+    except (pydoc.ErrorDuringImport, TypeError, ValueError):
+        return ""
+    extra = [name for name in settings if name not in known and not name.startswith("_") and "kwargs" not in known]
+    return f"{key}.{extra[0]} is not a setting. {suggest(extra[0], known)}" if extra else ""
+
+
+def _check(key: str, estimator: Any) -> None:
+    from sklearn.utils._param_validation import StrOptions, make_constraint
+
+    limits = {"random_state": ["random_state"], **getattr(estimator, "_parameter_constraints", {})}
+    for name, value in estimator.get_params(deep=False).items():
+        if isinstance(limits.get(name), list):
+            allowed = [make_constraint(limit) for limit in limits[name]]
+            if not any(limit.is_satisfied_by(value) for limit in allowed):
+                words = [word for limit in allowed if isinstance(limit, StrOptions) for word in sorted(limit.options)]
+                told = " or ".join(_told(limit) for limit in allowed if not limit.hidden)
+                remedy = suggest(value, words) if words and isinstance(value, str) else f"It must be {told}."
+                raise InputError(f"{key}.{name} cannot be {value!r}. {remedy}")
+        if hasattr(value, "get_params") and not isinstance(value, type):
+            _check(f"{key}.{name}", value)
+
+
+def _told(limit: Any) -> str:
+    """In YAML's terms."""
+    return "true or false" if "'bool'" in str(limit) else "null" if str(limit) == "None" else str(limit)

@@ -5,18 +5,17 @@ import threading
 import zipfile
 from collections.abc import Mapping
 from functools import lru_cache
-from numbers import Integral
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
-from sklearn.utils._param_validation import Interval
 
-from radstudy.data.errors import import_extra
+from radstudy.data.errors import InputError, import_extra, one_of
 from radstudy.data.splits import Splitter
 from radstudy.models.classifier import Classifier
+from radstudy.models.limits import whole
 
 _ONE_AT_A_TIME = threading.Lock()  # AutoGluon keeps settings, such as its logging level, for the whole process
 _LEARNERS: dict[str, Any] = {
@@ -38,8 +37,8 @@ class AutoGluon(Classifier):
     holds_rows = True
     _parameter_constraints: ClassVar = {
         "learners": [dict, None],
-        "bags": [Interval(Integral, 2, 20, closed="both")],
-        "stack_levels": [Interval(Integral, 0, 3, closed="both")],
+        "bags": [whole(2, 20)],
+        "stack_levels": [whole(0, 3)],
     }
 
     def __init__(
@@ -58,22 +57,26 @@ class AutoGluon(Classifier):
         fold, archive = np.empty(len(y), int), io.BytesIO()
         for number, (_, test) in enumerate(Splitter(y, groups, self.random_state).folds(self.bags)):
             fold[test] = number
-        learners = {name: dict(value) for name, value in (self.learners or _LEARNERS).items() if value is not None}
+        learners = self._learners()
         with _ONE_AT_A_TIME, TemporaryDirectory() as scratch:
             folder = Path(scratch, "predictor")
             predictor = _predictor_class()("label", "binary", "roc_auc", str(folder), verbosity=0, groups="fold")
-            predictor.fit(
-                _frame(x).assign(label=y, fold=fold),
-                hyperparameters=learners,
-                num_bag_folds=self.bags,
-                num_stack_levels=self.stack_levels,
-                dynamic_stacking=False,
-                calibrate_decision_threshold=False,
-                num_cpus=1,
-                num_gpus=0,
-                # Folds in turn, so Ray never starts. Out-of-bag shortcuts would put a patient's scans on both sides.
-                ag_args_ensemble={"fold_fitting_strategy": "sequential_local", "use_child_oof": False},
-            )
+            try:
+                predictor.fit(
+                    _frame(x).assign(label=y, fold=fold),
+                    hyperparameters=learners,
+                    num_bag_folds=self.bags,
+                    num_stack_levels=self.stack_levels,
+                    dynamic_stacking=False,
+                    calibrate_decision_threshold=False,
+                    raise_on_model_failure=True,  # or it would go on without a learner that was asked for
+                    num_cpus=1,
+                    num_gpus=0,
+                    # Folds in turn, so Ray never starts. Out-of-bag shortcuts would split a patient's scans.
+                    ag_args_ensemble={"fold_fitting_strategy": "sequential_local", "use_child_oof": False},
+                )
+            except ImportError as error:
+                raise InputError(f"A learner in model.learners is not installed: {error}") from error
             self.leaderboard_ = predictor.leaderboard().set_index("model")["score_val"].to_dict()
             predictor.delete_models(models_to_keep="best", dry_run=False)
             predictor.save_space()
@@ -81,6 +84,17 @@ class AutoGluon(Classifier):
                 for file in sorted(folder.rglob("*")):
                     zipped.write(file, file.relative_to(folder))
         self.predictor_ = np.frombuffer(archive.getvalue(), np.uint8)
+
+    def _learners(self) -> dict[str, dict[str, Any]]:
+        known = import_extra("autogluon.tabular.registry", "autogluon").ag_model_registry.keys
+        given = _LEARNERS if self.learners is None else self.learners
+        if not (learners := {name: settings for name, settings in given.items() if settings is not None}):
+            raise InputError("model.learners has no learner left. Keep at least one, such as RF.")
+        for name, settings in learners.items():
+            one_of("An entry of model.learners", name, known)
+            if not isinstance(settings, Mapping):
+                raise InputError(f"model.learners.{name} cannot be {settings!r}. Give its settings, or {{}} for none.")
+        return {name: dict(settings) for name, settings in learners.items()}
 
     def _risk(self, x: np.ndarray) -> np.ndarray:
         with _ONE_AT_A_TIME:

@@ -1,26 +1,24 @@
 """Gradient-boosted trees under the Cox likelihood."""
 
-from numbers import Integral, Real
 from typing import ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
-from sklearn.utils._param_validation import Interval
-from sklearn.utils.validation import check_is_fitted, validate_data
 
-from radstudy.models.cox import LinearCox
+from radstudy.models.cox import ProportionalHazards
+from radstudy.models.inputs import to_apply, to_fit
+from radstudy.models.limits import positive, whole
 from radstudy.models.trees import MAX_FEATURES, Grower, leaf_values, packed
 from radstudy.stats.cox import baseline_hazard, martingale_residuals
 
 
-class BoostedSurvival(BaseEstimator):
+class BoostedSurvival(ProportionalHazards):
     """Each tree fits the events less those expected so far. The risk is a log hazard, zero on average in training."""
 
     _parameter_constraints: ClassVar = {
-        "trees": [Interval(Integral, 1, 100_000, closed="both")],
-        "learning_rate": [Interval(Real, 0, 1, closed="right")],
-        "depth": [Interval(Integral, 1, None, closed="left")],
-        "leaf_size": [Interval(Integral, 1, None, closed="left")],
+        "trees": [whole(1, 100_000)],
+        "learning_rate": [positive(1)],
+        "depth": [whole(1)],
+        "leaf_size": [whole(1)],
         "max_features": MAX_FEATURES,
     }
 
@@ -41,7 +39,7 @@ class BoostedSurvival(BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
-        X = validate_data(self, X, dtype=float, order="C")
+        X = to_fit(self, X)
         grower = Grower(X, self.max_features, self.random_state)
         trees, risk = [], np.zeros(len(X))
         for _ in range(self.trees):
@@ -52,9 +50,5 @@ class BoostedSurvival(BaseEstimator):
         return self
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        check_is_fitted(self, "trees_")
-        total = leaf_values(self.trees_, validate_data(self, X, dtype=float, reset=False)).sum(axis=1)
-        return self.learning_rate * total - self.mean_
-
-    predict_survival = LinearCox.predict_survival  # proportional hazards, whatever gives the risk
-    score = LinearCox.score
+        x = to_apply(self, X)
+        return self.learning_rate * leaf_values(self.trees_, x).sum(axis=1) - self.mean_

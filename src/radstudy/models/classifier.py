@@ -5,9 +5,12 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_X_y
 
 from radstudy.data.errors import InputError
+from radstudy.models.inputs import to_apply, to_fit
+
+_ROWS_AT_ONCE = 4096  # some models compare each row with every training row
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
@@ -16,8 +19,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
     _fewest_columns = 1
 
     def fit(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None = None, n_clinical: int = 0) -> Self:
-        X, y = validate_data(self, X, y, dtype=float, order="C", ensure_min_features=self._fewest_columns)
-        check_classification_targets(y)
+        X = np.ascontiguousarray(to_fit(self, X, columns=self._fewest_columns))
+        if not (type(y) is np.ndarray and y.dtype == int and y.shape == X.shape[:1]):
+            check_classification_targets(y := check_X_y(X, y, ensure_min_features=0, estimator=self)[1])
         self.classes_, labels = np.unique(y, return_inverse=True)
         if len(self.classes_) > 2:
             raise InputError("Only binary classification is supported. Name label 1 with cohort.label_value.")
@@ -27,7 +31,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        risk = self._risk(self._checked(X))
+        x = to_apply(self, X)
+        risk = np.concatenate([self._risk(block) for block in np.array_split(x, len(x) // _ROWS_AT_ONCE + 1)])
         return np.column_stack([1 - risk, risk])
 
     def predict(self, X: np.ndarray) -> np.ndarray:
@@ -38,10 +43,6 @@ class Classifier(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
         return tags
-
-    def _checked(self, X: np.ndarray) -> np.ndarray:
-        check_is_fitted(self, "classes_")
-        return validate_data(self, X, dtype=float, order="C", ensure_min_features=self._fewest_columns, reset=False)
 
     def _learn(self, x: np.ndarray, y: np.ndarray, groups: np.ndarray, n_radiomic: int) -> None:
         raise NotImplementedError

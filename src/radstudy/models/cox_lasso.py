@@ -1,13 +1,12 @@
 """Cox regression under a Lasso or elastic-net penalty."""
 
-from numbers import Integral, Real
 from typing import ClassVar
 
 import numpy as np
-from sklearn.utils._param_validation import Interval
 
 from radstudy.data.splits import Splitter
 from radstudy.models.cox import STABILISER, LinearCox
+from radstudy.models.limits import number, positive, whole
 from radstudy.stats.concordance import concordance
 from radstudy.stats.cox import CoxData
 
@@ -22,10 +21,10 @@ class CoxLasso(LinearCox):
     """
 
     _parameter_constraints: ClassVar = {
-        "alpha": [Interval(Real, 0, None, closed="left"), None],
-        "l1_ratio": [Interval(Real, 0, 1, closed="right")],
-        "penalties": [Interval(Integral, 2, 1000, closed="both")],
-        "bootstraps": [Interval(Integral, 1, 100_000, closed="both")],
+        "alpha": [number(0), None],
+        "l1_ratio": [positive(1)],
+        "penalties": [whole(2, 1000)],
+        "bootstraps": [whole(1, 100_000)],
         "penalise_clinical": ["boolean"],
     }
 

@@ -1,15 +1,15 @@
 """An explainable boosting machine, stopped early on patients that it did not train on."""
 
-from numbers import Integral, Real
 from typing import ClassVar
 
 import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit, logit
-from sklearn.utils._param_validation import Interval
 
 from radstudy.data.splits import Split, Splitter
 from radstudy.models.classifier import Classifier
+from radstudy.models.inputs import to_apply
+from radstudy.models.limits import positive, whole
 from radstudy.stats.boosting_kernels import boost, pair_gains
 from radstudy.stats.correlation import ranks
 
@@ -21,11 +21,11 @@ class ExplainableBoosting(Classifier):
     """
 
     _parameter_constraints: ClassVar = {
-        "bags": [Interval(Integral, 2, 100, closed="both")],
-        "interactions": [Interval(Integral, 0, 100, closed="both")],
-        "bins": [Interval(Integral, 2, 256, closed="both")],
-        "learning_rate": [Interval(Real, 0, 1, closed="right")],
-        "smoothing": [Interval(Integral, 0, 10_000, closed="both")],
+        "bags": [whole(2, 100)],
+        "interactions": [whole(0, 100)],
+        "bins": [whole(2, 256)],
+        "learning_rate": [positive(1)],
+        "smoothing": [whole(0, 10_000)],
     }
 
     def __init__(
@@ -46,7 +46,7 @@ class ExplainableBoosting(Classifier):
 
     def terms(self, X: np.ndarray) -> np.ndarray:
         """Each term's log odds, as rows by `term_columns_`."""
-        return self._terms(self._binned(self._checked(X)))
+        return self._terms(self._binned(to_apply(self, X)))
 
     def contributions(self, X: np.ndarray) -> np.ndarray:
         shares = np.zeros((len(X), self.n_features_in_))

@@ -1,13 +1,12 @@
 """Random forests and extra trees whose bootstraps draw patients."""
 
-from numbers import Integral
 from typing import ClassVar
 
 import numpy as np
-from sklearn.utils._param_validation import Interval
 
 from radstudy.data.splits import Splitter
 from radstudy.models.classifier import Classifier, class_weights
+from radstudy.models.limits import whole
 from radstudy.models.trees import MAX_FEATURES, Grower, leaf_values, packed
 
 
@@ -18,8 +17,8 @@ class Forest(Classifier):
     """
 
     _parameter_constraints: ClassVar = {
-        "trees": [Interval(Integral, 1, 100_000, closed="both")],
-        "leaf_size": [Interval(Integral, 1, None, closed="left")],
+        "trees": [whole(1, 100_000)],
+        "leaf_size": [whole(1)],
         "max_features": MAX_FEATURES,
         "extra": ["boolean"],
         "balance": ["boolean"],

@@ -1,16 +1,15 @@
 """Logistic regression, on a few columns or under a ridge penalty on any number."""
 
-from numbers import Integral, Real
 from typing import ClassVar
 
 import numpy as np
 from scipy.special import expit, logit
-from sklearn.utils._param_validation import Interval
 
 from radstudy.data.splits import Splitter
 from radstudy.models.classifier import Classifier, class_weights
 from radstudy.models.cox import STABILISER
-from radstudy.models.ridge_cox import principal_components
+from radstudy.models.limits import positive, whole
+from radstudy.stats.components import principal_components
 from radstudy.stats.logistic import LogisticData
 from radstudy.transforms.standardise import centre_and_scale
 
@@ -24,8 +23,8 @@ class LogisticModel(Classifier):
 
     _fewest_columns = 0
     _parameter_constraints: ClassVar = {
-        "alpha": [Interval(Real, 0, None, closed="neither"), None],
-        "cv": [Interval(Integral, 2, None, closed="left")],
+        "alpha": [positive(), None],
+        "cv": [whole(2)],
         "balance": ["boolean"],
     }
 

@@ -1,13 +1,12 @@
 """K nearest neighbours."""
 
 from collections.abc import Sequence
-from numbers import Integral
 from typing import ClassVar
 
 import numpy as np
-from sklearn.utils._param_validation import Interval
 
 from radstudy.models.classifier import Classifier, distance_scale
+from radstudy.models.limits import OneOrMore, whole
 from radstudy.stats.distances import squared_distances
 
 
@@ -18,7 +17,7 @@ class NearestNeighbours(Classifier):
     """
 
     holds_rows = True
-    _parameter_constraints: ClassVar = {"k": [Interval(Integral, 1, None, closed="left"), "array-like"]}
+    _parameter_constraints: ClassVar = {"k": [OneOrMore(whole(1))]}
 
     def __init__(self, k: int | Sequence[int] = (5, 9, 15, 25)) -> None:
         self.k = k

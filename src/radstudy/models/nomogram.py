@@ -47,7 +47,7 @@ def nomogram(pipeline: FittedPipeline, design: np.ndarray, outcomes: dict[str, f
     `outcomes` names each probability to read off, with its time for survival.
     """
     weights, model = linear_weights(pipeline.model), pipeline.model
-    if weights is None or not (hasattr(model, "predict_proba") or hasattr(model, "predict_survival")):
+    if weights is None or not hasattr(model, "predict_proba" if None in outcomes.values() else "predict_survival"):
         return None
     effects = [effect for effect in _effects(pipeline, design, weights) if np.ptp(effect.points) > 0]
     if not effects:

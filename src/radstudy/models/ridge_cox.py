@@ -1,15 +1,15 @@
 """Ridge Cox regression on any number of features."""
 
 from collections.abc import Iterator
-from numbers import Integral, Real
 from typing import ClassVar
 
 import numpy as np
 from scipy.optimize import minimize
-from sklearn.utils._param_validation import Interval
 
 from radstudy.data.splits import Splitter
 from radstudy.models.cox import STABILISER, LinearCox
+from radstudy.models.limits import positive, whole
+from radstudy.stats.components import principal_components
 from radstudy.stats.cox import CoxData
 
 
@@ -21,8 +21,8 @@ class RidgeCox(LinearCox):
     """
 
     _parameter_constraints: ClassVar = {
-        "alpha": [Interval(Real, 0, None, closed="neither"), None],
-        "cv": [Interval(Integral, 2, None, closed="left")],
+        "alpha": [positive(), None],
+        "cv": [whole(2)],
     }
 
     def __init__(self, alpha: float | None = None, cv: int = 5, random_state: int | None = None) -> None:
@@ -45,15 +45,6 @@ class RidgeCox(LinearCox):
         self.alpha_ = float(alphas[best])
         beta = next(_path(whole, ridges[[best]], 1e-8))
         return np.concatenate([to_features @ beta[:shrunk], beta[shrunk:]])
-
-
-def principal_components(z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Scores and loadings. Ridge is the same in this basis, which has at most as many columns as rows."""
-    wide = z.shape[1] > len(z)
-    variance, vectors = np.linalg.eigh(z @ z.T if wide else z.T @ z)
-    real = variance > 1e-10 * variance.max(initial=0)
-    vectors, lengths = vectors[:, real], np.sqrt(variance[real])
-    return (vectors * lengths, z.T @ (vectors / lengths)) if wide else (z @ vectors, vectors)
 
 
 def _best_ridge(whole: CoxData, parts: list[CoxData], ridges: np.ndarray) -> int:

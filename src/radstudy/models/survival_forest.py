@@ -1,31 +1,30 @@
 """A random survival forest whose bootstraps draw patients."""
 
 from collections.abc import Sequence
-from numbers import Integral
 from typing import ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
-from sklearn.utils._param_validation import Interval
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from radstudy.data.outcome import time_and_event
 from radstudy.data.splits import Splitter
+from radstudy.models.cox import SurvivalModel
+from radstudy.models.inputs import to_apply, to_fit
+from radstudy.models.limits import OneOrMore, whole
 from radstudy.models.trees import MAX_FEATURES, Grower, Packed, leaf_values, leaves, packed
 from radstudy.stats.concordance import concordance
 
 _TIME_POINTS = 40  # every leaf stores a curve, so the forest's size and time grow with these
 
 
-class SurvivalForest(BaseEstimator):
+class SurvivalForest(SurvivalModel):
     """Log-rank trees, one for each bootstrap. Of several leaf sizes, the best out of bag is kept.
 
     The risk is the mean cumulative hazard over the training cohort's event-time quantiles.
     """
 
     _parameter_constraints: ClassVar = {
-        "bootstraps": [Interval(Integral, 1, 100_000, closed="both")],
-        "leaf_size": [Interval(Integral, 1, None, closed="left"), "array-like"],
+        "bootstraps": [whole(1, 100_000)],
+        "leaf_size": [OneOrMore(whole(1))],
         "max_features": MAX_FEATURES,
     }
 
@@ -42,7 +41,7 @@ class SurvivalForest(BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None = None) -> Self:
-        X, y = validate_data(self, X, dtype=float, order="C"), np.asarray(y)
+        X, y = to_fit(self, X, rows=2), np.asarray(y)
         counts = Splitter(y, groups, self.random_state).bootstrap_counts(self.bootstraps)
         time, event = time_and_event(y)
         grid = np.unique(np.quantile(time[event], np.linspace(0, 1, _TIME_POINTS + 1)[1:], method="inverted_cdf"))
@@ -61,20 +60,13 @@ class SurvivalForest(BaseEstimator):
         return self
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        x = self._checked(X)
+        x = to_apply(self, X)
         return leaf_values(self.trees_, x).mean(axis=1)
 
     def predict_survival(self, X: np.ndarray, times: np.ndarray) -> np.ndarray:
-        x = self._checked(X)
+        x = to_apply(self, X)
         curves = (self.curves_[own].mean(axis=0) for own in _leaf_numbers(self.trees_)[leaves(self.trees_, x)])
         return np.array([np.interp(times, [0, *self.times_], [1, *curve]) for curve in curves])
-
-    def score(self, X: np.ndarray, y: np.ndarray) -> float:
-        return concordance(y, self.predict(X))
-
-    def _checked(self, X: np.ndarray) -> np.ndarray:
-        check_is_fitted(self)
-        return validate_data(self, X, dtype=float, reset=False)
 
 
 def _leaf_numbers(trees: Packed) -> np.ndarray:

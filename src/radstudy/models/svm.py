@@ -1,17 +1,16 @@
 """A support vector machine whose tuning and probabilities come from folds split by patient."""
 
 from collections.abc import Sequence
-from numbers import Integral, Real
 from typing import ClassVar
 
 import numpy as np
 from scipy.special import expit
 from sklearn import config_context
 from sklearn.svm import SVC
-from sklearn.utils._param_validation import Interval
 
 from radstudy.data.splits import Splitter
 from radstudy.models.classifier import Classifier, class_weights, distance_scale
+from radstudy.models.limits import OneOrMore, positive, whole
 from radstudy.stats.concordance import concordance
 from radstudy.stats.distances import squared_distances
 from radstudy.stats.logistic import LogisticData
@@ -26,9 +25,9 @@ class SupportVectorMachine(Classifier):
 
     holds_rows = True  # the support vectors
     _parameter_constraints: ClassVar = {
-        "C": [Interval(Real, 0, 1e6, closed="right"), "array-like"],
-        "gamma": [Interval(Real, 0, None, closed="neither")],
-        "cv": [Interval(Integral, 2, None, closed="left")],
+        "C": [OneOrMore(positive(1e6))],
+        "gamma": [positive()],
+        "cv": [whole(2)],
     }
 
     def __init__(

@@ -1,14 +1,13 @@
 """Many trees as a few arrays, which grow, save, load and predict far faster than as many estimators."""
 
 from collections.abc import Sequence
-from numbers import Real
 
 import numpy as np
-from sklearn.utils._param_validation import Interval, StrOptions
 
+from radstudy.models.limits import choice, positive
 from radstudy.stats.tree_kernels import descend, grow
 
-MAX_FEATURES = [StrOptions({"sqrt"}), Interval(Real, 0, 1, closed="right")]
+MAX_FEATURES = [choice("sqrt"), positive(1)]
 Tree = tuple[np.ndarray, np.ndarray, np.ndarray]
 Packed = dict[str, np.ndarray]
 
@@ -47,7 +46,7 @@ def packed(trees: Sequence[Tree]) -> Packed:
 
 def leaves(trees: Packed, x: np.ndarray) -> np.ndarray:
     """The nodes that rows end at: an array of rows by trees."""
-    return descend(np.require(x, float, "CW"), trees["roots"], trees["feature"], trees["child"], trees["value"])
+    return descend(np.require(x, float, ["C", "W"]), trees["roots"], trees["feature"], trees["child"], trees["value"])
 
 
 def leaf_values(trees: Packed, x: np.ndarray) -> np.ndarray:

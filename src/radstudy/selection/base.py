@@ -3,7 +3,9 @@
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
+
+from radstudy.models.inputs import to_apply
 
 
 class Selector(SelectorMixin, BaseEstimator):
@@ -12,9 +14,7 @@ class Selector(SelectorMixin, BaseEstimator):
     support_: np.ndarray
 
     def transform(self, X: np.ndarray) -> np.ndarray:
-        support = self._get_support_mask()
-        finite = "allow-nan" if self.__sklearn_tags__().input_tags.allow_nan else True
-        return validate_data(self, X, ensure_all_finite=finite, reset=False).compress(support, axis=1)
+        return to_apply(self, X).compress(self.support_, axis=1)
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self, "support_")

@@ -1,18 +1,17 @@
 """Selection by each feature's best cut point, and by whether that cut holds in parts of the cohort."""
 
-from numbers import Integral, Real
 from typing import ClassVar, Self
 
 import numpy as np
 from scipy.special import ndtr
-from sklearn.utils._param_validation import Interval
-from sklearn.utils.validation import validate_data
 
 from radstudy.data.splits import Splitter
+from radstudy.models.inputs import to_fit
+from radstudy.models.limits import positive, whole
 from radstudy.selection.base import Selector
 from radstudy.stats.association import best_cuts, cut_statistics
 
-_LEVEL = [Interval(Real, 0, 1, closed="right")]
+_LEVEL = [positive(1)]
 
 
 class CutPointFilter(Selector):
@@ -28,7 +27,7 @@ class CutPointFilter(Selector):
         self.correct = correct
 
     def fit(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None = None) -> Self:
-        X = validate_data(self, X, dtype=float)
+        X = to_fit(self, X)
         self.cut_, self.z_, self.p_ = best_cuts(X, np.asarray(y), groups, self.correct)
         self.support_ = self.p_ < self.alpha
         return self
@@ -37,7 +36,7 @@ class CutPointFilter(Selector):
 class FoldConsistency(Selector):
     """Keeps features whose best cut points the same way, with p under `alpha`, whichever of `cv` folds is left out."""
 
-    _parameter_constraints: ClassVar = {"alpha": _LEVEL, "cv": [Interval(Integral, 2, None, closed="left")]}
+    _parameter_constraints: ClassVar = {"alpha": _LEVEL, "cv": [whole(2)]}
 
     def __init__(self, alpha: float = 0.05, cv: int = 5, random_state: int | None = None) -> None:
         self.alpha = alpha
@@ -45,7 +44,7 @@ class FoldConsistency(Selector):
         self.random_state = random_state
 
     def fit(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None = None) -> Self:
-        X, y = validate_data(self, X, dtype=float, ensure_min_samples=2), np.asarray(y)
+        X, y = to_fit(self, X, rows=2), np.asarray(y)
         parts = [train for train, _ in Splitter(y, groups, self.random_state).folds(self.cv)]
         self.support_ = _holds(X, y, groups, parts, self.alpha)
         return self
@@ -67,7 +66,7 @@ class FirstFollowUp(Selector):
     def fit(
         self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None = None, day: np.ndarray | None = None
     ) -> Self:
-        X, y = validate_data(self, X, dtype=float), np.asarray(y)
+        X, y = to_fit(self, X), np.asarray(y)
         first = np.empty(0, int)
         if groups is not None and day is not None:
             later = np.flatnonzero(day > 0)

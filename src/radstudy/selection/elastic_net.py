@@ -1,15 +1,14 @@
 """Selection by the Lasso or the elastic net, with the penalty tuned by cross-validated concordance."""
 
-from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils._param_validation import HasMethods, Interval, StrOptions
-from sklearn.utils.validation import validate_data
 
 from radstudy.data.outcome import is_survival
 from radstudy.data.splits import Splitter
+from radstudy.models.inputs import to_fit
+from radstudy.models.limits import choice, having, positive, whole
 from radstudy.models.steps import fit_step
 from radstudy.selection.base import Selector
 from radstudy.stats.concordance import concordance
@@ -26,11 +25,11 @@ class TunedPath(BaseEstimator):
     """
 
     _parameter_constraints: ClassVar = {
-        "screen": [HasMethods(["fit", "get_support"]), None],
-        "l1_ratio": [Interval(Real, 0, 1, closed="right")],
-        "penalties": [Interval(Integral, 2, 1000, closed="both")],
-        "cv": [Interval(Integral, 2, None, closed="left")],
-        "rule": [StrOptions({"best", "one_se"})],
+        "screen": [having("fit", "get_support"), None],
+        "l1_ratio": [positive(1)],
+        "penalties": [whole(2, 1000)],
+        "cv": [whole(2)],
+        "rule": [choice("best", "one_se")],
     }
 
     def __init__(
@@ -51,7 +50,7 @@ class TunedPath(BaseEstimator):
 
     def _tune(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
         """Fits, and returns each row's score from the inner fold that left it out."""
-        X, y = validate_data(self, X, dtype=float, ensure_min_samples=4), np.asarray(y)
+        X, y = to_fit(self, X, rows=4), np.asarray(y)
         groups = np.arange(len(X)) if groups is None else groups
         self.mean_, self.scale_ = centre_and_scale(X)
         z = (X - self.mean_) / self.scale_

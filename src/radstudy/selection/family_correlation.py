@@ -1,14 +1,13 @@
 """Dropping redundant features within each family, by a list of priorities."""
 
 from collections.abc import Mapping, Sequence
-from numbers import Real
 from typing import ClassVar, Self
 
 import numpy as np
-from sklearn.utils._param_validation import Interval
-from sklearn.utils.validation import validate_data
 
 from radstudy.data.cohort_settings import matching
+from radstudy.models.inputs import to_fit
+from radstudy.models.limits import positive
 from radstudy.selection.base import Selector
 from radstudy.stats.association import univariate_p
 from radstudy.stats.correlation import uncorrelated
@@ -26,7 +25,7 @@ class FamilyCorrelationFilter(Selector):
     The families are `cohort.groups`, or shape and first order as told by their names. The rest make one more.
     """
 
-    _parameter_constraints: ClassVar = {"threshold": [Interval(Real, 0, 1, closed="right")], "priority": ["array-like"]}
+    _parameter_constraints: ClassVar = {"threshold": [positive(1)], "priority": ["array-like"]}
 
     def __init__(self, threshold: float = 0.8, priority: Sequence[str] = ()) -> None:
         self.threshold = threshold
@@ -40,7 +39,7 @@ class FamilyCorrelationFilter(Selector):
         feature_names: np.ndarray | None = None,
         feature_groups: Mapping[str, list[str]] | None = None,
     ) -> Self:
-        X = validate_data(self, X, dtype=float, ensure_min_samples=2)
+        X = to_fit(self, X, rows=2)
         names = [""] * X.shape[1] if feature_names is None else feature_names.tolist()
         families = feature_groups or {family: matching(names, patterns) for family, patterns in _FAMILIES.items()}
         family = _first_with(names, list(families.values()))

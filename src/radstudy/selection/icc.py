@@ -1,14 +1,13 @@
 """Keeping the features that a second rater or scan reproduces."""
 
 from collections.abc import Sequence
-from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.utils._param_validation import Interval, StrOptions
-from sklearn.utils.validation import validate_data
 
 from radstudy.data.errors import InputError
+from radstudy.models.inputs import to_fit
+from radstudy.models.limits import choice, number
 from radstudy.selection.base import Selector
 from radstudy.stats.icc import FORMS, icc
 
@@ -23,9 +22,9 @@ class IccFilter(Selector):
 
     needs = ("readings",)
     _parameter_constraints: ClassVar = {
-        "threshold": [Interval(Real, -1, 1, closed="both")],
-        "form": [StrOptions(set(FORMS))],
-        "bound": [StrOptions({"estimate", "low"})],
+        "threshold": [number(-1, 1)],
+        "form": [choice(*FORMS)],
+        "bound": [choice("estimate", "low")],
     }
 
     def __init__(self, threshold: float = 0.8, form: str = "ICC(2,1)", bound: str = "estimate") -> None:
@@ -34,7 +33,7 @@ class IccFilter(Selector):
         self.bound = bound
 
     def fit(self, X: np.ndarray, y: np.ndarray | None = None, readings: Sequence[np.ndarray] = ()) -> Self:
-        X = validate_data(self, X, dtype=float, ensure_all_finite="allow-nan", ensure_min_samples=2)
+        X = to_fit(self, X, rows=2)
         read = read_again(X, readings)
         if len(read) < FEWEST_READ:
             raise InputError(

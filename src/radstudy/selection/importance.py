@@ -1,12 +1,13 @@
 """Permutation importance, and pruning by it."""
 
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.utils.validation import validate_data
 
 from radstudy.models.cox import CoxModel
+from radstudy.models.inputs import to_fit
+from radstudy.models.limits import having, number, whole
 from radstudy.models.steps import fit_step, risk_of
 from radstudy.selection.base import Selector
 from radstudy.stats.concordance import concordance
@@ -28,6 +29,12 @@ def permutation_importance(
 class ImportancePruner(Selector):
     """Fits `model` beside the clinical columns, and drops each feature whose importance is under the threshold."""
 
+    _parameter_constraints: ClassVar = {
+        "model": [having("fit", "predict"), None],
+        "threshold": [number(-1, 1)],
+        "repeats": [whole(1, 1000)],
+    }
+
     def __init__(
         self, model: Any = None, threshold: float = 0.01, repeats: int = 10, random_state: int | None = None
     ) -> None:
@@ -39,7 +46,7 @@ class ImportancePruner(Selector):
     def fit(
         self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None = None, clinical: np.ndarray | None = None
     ) -> Self:
-        X, y = validate_data(self, X, dtype=float), np.asarray(y)
+        X, y = to_fit(self, X), np.asarray(y)
         design = X if clinical is None else np.hstack([X, clinical])
         context = {"groups": lambda: groups, "n_clinical": lambda: design.shape[1] - X.shape[1]}
         model, _ = fit_step(

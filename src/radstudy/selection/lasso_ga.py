@@ -1,12 +1,11 @@
 """LASSO-GA."""
 
 from collections.abc import Sequence
-from numbers import Integral, Real
 from typing import ClassVar
 
 import numpy as np
-from sklearn.utils._param_validation import Interval
 
+from radstudy.models.limits import number, whole
 from radstudy.selection.lasso_pool import Fitness, LassoPoolSelector
 
 
@@ -18,10 +17,10 @@ class LassoGA(LassoPoolSelector):
 
     _parameter_constraints: ClassVar = {
         **LassoPoolSelector._parameter_constraints,
-        "population": [Interval(Integral, 2, 100_000, closed="both")],
-        "generations": [Interval(Integral, 1, None, closed="left")],
-        "crossover": [Interval(Real, 0, 1, closed="both")],
-        "mutation": [Interval(Real, 0, 1, closed="both")],
+        "population": [whole(2, 100_000)],
+        "generations": [whole(1)],
+        "crossover": [number(0, 1)],
+        "mutation": [number(0, 1)],
     }
 
     def __init__(

@@ -1,17 +1,15 @@
 """The first phase shared by LASSO-RANK, LASSO-GA and LASSO-PSO: a pool of the Lasso's picks over folds."""
 
 from collections.abc import Callable, Sequence
-from numbers import Integral
 from typing import ClassVar, Self
 
 import numpy as np
-from sklearn.utils._param_validation import Interval, StrOptions
-from sklearn.utils.validation import validate_data
 
-from radstudy.data.errors import InputError
 from radstudy.data.outcome import time_and_event
 from radstudy.data.splits import Split, Splitter
 from radstudy.models.cox import STABILISER
+from radstudy.models.inputs import to_fit
+from radstudy.models.limits import OneOrMore, choice, whole
 from radstudy.selection.base import Selector
 from radstudy.stats.cox import CoxData
 from radstudy.transforms.standardise import standardised
@@ -28,10 +26,10 @@ class LassoPoolSelector(Selector):
     """
 
     _parameter_constraints: ClassVar = {
-        "k": [Interval(Integral, 1, 100, closed="both"), "array-like"],
-        "max_predictors": [Interval(Integral, 1, None, closed="left")],
-        "cv": [Interval(Integral, 2, None, closed="left")],
-        "fitness": [StrOptions({"concordance", "squared_error"})],
+        "k": [OneOrMore(whole(1, 100))],
+        "max_predictors": [whole(1)],
+        "cv": [whole(2)],
+        "fitness": [choice("concordance", "squared_error")],
     }
     k: int | Sequence[int]
     max_predictors: int
@@ -42,11 +40,9 @@ class LassoPoolSelector(Selector):
     def fit(
         self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None = None, clinical: np.ndarray | None = None
     ) -> Self:
-        z, y = standardised(validate_data(self, X, dtype=float, ensure_min_samples=2)), np.asarray(y)
+        z, y = standardised(to_fit(self, X, rows=2)), np.asarray(y)
         clinical = np.empty((len(z), 0)) if clinical is None else standardised(clinical)
         sizes = np.atleast_1d(self.k).tolist()
-        if not sizes or not all(isinstance(k, int) and 1 <= k <= 100 for k in sizes):
-            raise InputError(f"The selector's k must be whole numbers from 1 to 100, not {self.k!r}.")
         folds = Splitter(y, groups, self.random_state).folds(self.cv)
         picks = [_entry_order(CoxData(z[train], y[train]), max(sizes)) for train, _ in folds]
         pools = {k: _by_frequency(picks, k) for k in sizes}

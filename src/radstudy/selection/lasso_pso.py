@@ -2,13 +2,12 @@
 
 import threading
 from collections.abc import Sequence
-from numbers import Integral, Real
 from typing import ClassVar
 from unittest import mock
 
 import numpy as np
-from sklearn.utils._param_validation import Interval
 
+from radstudy.models.limits import number, whole
 from radstudy.selection.lasso_pool import Fitness, LassoPoolSelector
 
 _GLOBAL_STATE = threading.Lock()
@@ -19,9 +18,9 @@ class LassoPSO(LassoPoolSelector):
 
     _parameter_constraints: ClassVar = {
         **LassoPoolSelector._parameter_constraints,
-        "particles": [Interval(Integral, 2, 10_000, closed="both")],
-        "iterations": [Interval(Integral, 1, None, closed="left")],
-        **{weight: [Interval(Real, 0, None, closed="left")] for weight in ("inertia", "cognitive", "social")},
+        "particles": [whole(2, 10_000)],
+        "iterations": [whole(1)],
+        **{weight: [number(0)] for weight in ("inertia", "cognitive", "social")},
     }
 
     def __init__(

@@ -1,12 +1,11 @@
 """Minimum redundancy, maximum relevance."""
 
-from numbers import Integral
 from typing import ClassVar, Self
 
 import numpy as np
-from sklearn.utils._param_validation import Interval
-from sklearn.utils.validation import validate_data
 
+from radstudy.models.inputs import to_fit
+from radstudy.models.limits import whole
 from radstudy.selection.base import Selector
 from radstudy.stats.association import residuals
 from radstudy.stats.correlation import unit_columns
@@ -18,13 +17,13 @@ class Mrmr(Selector):
     Information is that of two normal variables with the same Spearman correlation.
     """
 
-    _parameter_constraints: ClassVar = {"k": [Interval(Integral, 1, None, closed="left")]}
+    _parameter_constraints: ClassVar = {"k": [whole(1)]}
 
     def __init__(self, k: int = 10) -> None:
         self.k = k
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
-        columns = unit_columns(validate_data(self, X, dtype=float, ensure_min_samples=2), "spearman")
+        columns = unit_columns(to_fit(self, X, rows=2), "spearman")
         relevance = _information(columns @ unit_columns(residuals(np.asarray(y))[:, None], "spearman")[0])
         free, redundancy, chosen = np.ptp(columns, axis=1) > 0, np.zeros(len(columns)), list[int]()
         while free.any() and len(chosen) < self.k:

@@ -1,12 +1,11 @@
 """Keeping the features that differ with the outcome, one at a time."""
 
-from numbers import Real
 from typing import ClassVar, Self
 
 import numpy as np
-from sklearn.utils._param_validation import Interval, StrOptions
-from sklearn.utils.validation import validate_data
 
+from radstudy.models.inputs import to_fit
+from radstudy.models.limits import choice, positive
 from radstudy.selection.base import Selector
 from radstudy.stats.association import univariate_p
 
@@ -15,8 +14,8 @@ class UnivariateFilter(Selector):
     """Keeps features with p under `alpha`, by Student's t-test or the Mann-Whitney test."""
 
     _parameter_constraints: ClassVar = {
-        "test": [StrOptions({"t", "mann_whitney"})],
-        "alpha": [Interval(Real, 0, 1, closed="right")],
+        "test": [choice("t", "mann_whitney")],
+        "alpha": [positive(1)],
     }
 
     def __init__(self, test: str = "t", alpha: float = 0.05) -> None:
@@ -24,7 +23,7 @@ class UnivariateFilter(Selector):
         self.alpha = alpha
 
     def fit(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None = None) -> Self:
-        X = validate_data(self, X, dtype=float, ensure_min_samples=3)
+        X = to_fit(self, X, rows=3)
         self.p_ = univariate_p(X, np.asarray(y), self.test, groups)
         self.support_ = self.p_ < self.alpha
         return self

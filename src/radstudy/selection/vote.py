@@ -1,15 +1,14 @@
 """Features that most of four selectors agree on."""
 
-from numbers import Integral
 from typing import ClassVar, Self
 
 import numpy as np
-from sklearn.utils._param_validation import Interval
-from sklearn.utils.validation import validate_data
 
 from radstudy.data.errors import InputError
 from radstudy.data.outcome import is_survival, time_and_event
 from radstudy.models.forest import Forest
+from radstudy.models.inputs import to_fit
+from radstudy.models.limits import whole
 from radstudy.selection.base import Selector
 from radstudy.stats.entropy import unit_range
 from radstudy.stats.logistic import LogisticData
@@ -27,9 +26,9 @@ class Vote(Selector):
     """
 
     _parameter_constraints: ClassVar = {
-        "k": [Interval(Integral, 1, None, closed="left")],
-        "votes": [Interval(Integral, 1, len(VOTERS), closed="both")],
-        "trees": [Interval(Integral, 1, 100_000, closed="both")],
+        "k": [whole(1)],
+        "votes": [whole(1, len(VOTERS))],
+        "trees": [whole(1, 100_000)],
         "fallback": ["boolean"],
     }
 
@@ -43,7 +42,7 @@ class Vote(Selector):
         self.random_state = random_state
 
     def fit(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None = None) -> Self:
-        X, y = validate_data(self, X, dtype=float, ensure_min_samples=2), np.asarray(y)
+        X, y = to_fit(self, X, rows=2), np.asarray(y)
         if is_survival(y):
             raise InputError("The vote needs labels. For a survival cohort, add task=classification horizon_days=365.")
         x, y = unit_range(X, X.min(axis=0), np.ptp(X, axis=0)), time_and_event(y)[1].astype(int)

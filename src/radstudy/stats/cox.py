@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
 
 from radstudy.data.errors import one_of
 from radstudy.data.outcome import time_and_event
 from radstudy.stats import cox_kernels
 from radstudy.stats.concordance import latest_first
+from radstudy.stats.wald import covariance, ratio_table
 
 Penalty = float | np.ndarray
 
@@ -41,6 +41,21 @@ class CoxData:
     def information(self, beta: np.ndarray) -> np.ndarray:
         _, hazard, expected, inverse = cox_kernels.likelihood(beta @ self.columns, self.sets)
         return cox_kernels.derivatives(self.columns, self.sets, hazard, expected, inverse)[1]
+
+    def scores(self, beta: np.ndarray) -> np.ndarray:
+        """Each row's score residuals, which sum to the gradient, in the order that the rows were given."""
+        _, hazard, expected, inverse = cox_kernels.likelihood(beta @ self.columns, self.sets)
+        (row, short, long, share), x = self.sets, self.columns.T
+        prefix = np.vstack([np.zeros(self.width), (hazard[:, None] * x).cumsum(axis=0)])
+        tied, inverse = share[:, None], inverse[:, None]
+        means = ((1 - tied) * prefix[long] + tied * prefix[short]) * inverse  # of each event's risk set
+        steps, of_ties = np.zeros((2, *prefix.shape))
+        np.add.at(steps, long, (1 - tied) * inverse * means)
+        np.add.at(steps, short, tied * inverse * means)
+        np.add.at(of_ties, long, means / (long - short)[:, None])
+        scores = hazard[:, None] * steps[::-1].cumsum(axis=0)[::-1][1:] - expected[:, None] * x
+        scores[row] += x[row] - of_ties[long]
+        return scores[np.argsort(self.order)]
 
     def path(self, penalties: Sequence[tuple[Penalty, Penalty]], tolerance: float = 1e-7) -> Iterator[np.ndarray]:
         """Coefficients at each (L1, L2) penalty, for any number of columns: only those that can move are fitted."""
@@ -95,16 +110,8 @@ def martingale_residuals(y: np.ndarray, risk: np.ndarray) -> np.ndarray:
 def hazard_ratios(x: np.ndarray, y: np.ndarray, names: Sequence[str], groups: np.ndarray | None = None) -> pd.DataFrame:
     """One joint Cox model (Efron's ties): each column's hazard ratio, with its Wald 95% interval and p-value.
 
-    If `groups` repeats a patient, the variance is the jackknife's over patients, since their rows are not independent.
+    If `groups` repeats a patient, the variance is the sandwich estimate over patients.
     """
     data = CoxData(x, y, "efron")
     beta = data.fit()
-    covariance = np.linalg.pinv(data.information(beta), hermitian=True)
-    if groups is not None and len(patients := np.unique(groups)) < len(groups):
-        without = (CoxData(x[groups != patient], y[groups != patient], "efron") for patient in patients)
-        shifts = np.array([rest.loss_and_gradient(beta)[1] * rest.rows for rest in without]) @ covariance
-        covariance = shifts.T @ shifts
-    with np.errstate(all="ignore"):  # a level with no events has an unbounded ratio
-        error = np.sqrt(np.diag(covariance))
-        low, high, p = np.exp(beta - 1.959964 * error), np.exp(beta + 1.959964 * error), 2 * ndtr(-np.abs(beta / error))
-    return pd.DataFrame({"predictor": names, "ratio": np.exp(beta), "low": low, "high": high, "p": p})
+    return ratio_table(names, beta, covariance(data.information(beta), data.scores(beta), groups).diagonal())

@@ -8,7 +8,7 @@ _BLOCK = 32  # rows that stay in the processor's cache while every other row is 
 
 def squared_distances(x: np.ndarray, others: np.ndarray) -> np.ndarray:
     """An array of `x` by `others`. Unlike a matrix product, it rounds a row the same in any batch."""
-    return _squared_distances(np.require(x, float, "CW"), np.require(others, float, "CW"))
+    return _squared_distances(np.require(x, float, ["C", "W"]), np.require(others, float, ["C", "W"]))
 
 
 @njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, ndtr
+from scipy.special import expit
 
 from radstudy.stats import logistic_kernels
+from radstudy.stats.wald import covariance, ratio_table
 
 
 class LogisticData:
@@ -44,13 +45,5 @@ def odds_ratios(x: np.ndarray, y: np.ndarray, names: Sequence[str], groups: np.n
     data = LogisticData(x - x.mean(axis=0), y)
     beta = data.ridge(1e-12)
     fitted = expit(beta @ data.columns)
-    covariance = np.linalg.pinv((data.columns * fitted * (1 - fitted)) @ data.columns.T, hermitian=True)
-    if groups is not None and len(set(groups)) < len(groups):
-        shifts = pd.DataFrame((data.columns * (y - fitted)).T).groupby(groups).sum().to_numpy() @ covariance
-        covariance = shifts.T @ shifts * len(shifts) / (len(shifts) - 1)
-    beta, error = beta[1:], np.sqrt(np.diag(covariance))[1:]
-    with np.errstate(all="ignore"):  # a level with one outcome only has an unbounded ratio
-        ratio, low, high = (np.exp(beta + z * error) for z in (0, -1.959964, 1.959964))
-        return pd.DataFrame(
-            {"predictor": names, "ratio": ratio, "low": low, "high": high, "p": 2 * ndtr(-np.abs(beta / error))}
-        )
+    information, scores = (data.columns * fitted * (1 - fitted)) @ data.columns.T, (data.columns * (y - fitted)).T
+    return ratio_table(names, beta[1:], covariance(information, scores, groups).diagonal()[1:])

@@ -100,7 +100,7 @@ def _sort(rows: np.ndarray, places: np.ndarray, row_at: np.ndarray, present: np.
     for word in range(len(present)):
         bits, present[word] = present[word], 0
         while bits:
-            rows[done] = row_at[np.uint64(64 * word) + _lowest_bit(bits)]
+            rows[done] = row_at[np.uint64(64 * word) + _lowest_bit(bits)]  # type: ignore[call-arg]
             bits, done = bits & (bits - np.uint64(1)), done + np.uint64(1)
 
 
@@ -134,7 +134,7 @@ def _log_rank_cut(column: np.ndarray, rows: np.ndarray, sample: Sample, leaf_siz
     """The same by the log-rank chi-squared. The target is the event."""
     (event, weights, times), (most, threshold), steps = sample, best, 0
     for row in rows:
-        steps = max(steps, times[row] + 1)
+        steps = max(steps, int(times[row]) + 1)
     at_risk, events, left = np.zeros(steps + 1), np.zeros(steps), np.zeros(steps)
     for row in rows:
         at_risk[times[row]] += weights[row]
@@ -147,8 +147,8 @@ def _log_rank_cut(column: np.ndarray, rows: np.ndarray, sample: Sample, leaf_siz
         hazard[t], spread[t] = running, events[t] * (at_risk[t] - events[t]) / max(at_risk[t] - 1, 1) / at_risk[t] ** 2
     excess = 0.0
     for place in range(len(rows) - leaf_size):
-        row, variance = rows[place], 0.0
-        weight, time = weights[row], times[row]
+        row = rows[place]
+        weight, time, variance = float(weights[row]), times[row], 0.0
         excess += weight * (event[row] - hazard[time])
         for t in range(steps):
             left[t] += weight * (t <= time)

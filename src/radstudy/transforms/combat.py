@@ -3,14 +3,15 @@
 Johnson, Li and Rabinovic (2007), Adjusting batch effects in microarray expression data using empirical Bayes methods.
 """
 
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from radstudy.data.errors import InputError, listed, one_of
+from radstudy.models.inputs import to_apply, to_fit
+from radstudy.models.limits import choice, whole
 from radstudy.transforms.clinical import MISSING_LEVEL, levels_of
 
 
@@ -24,6 +25,11 @@ class ComBat(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     needs = ("site",)
     columnwise = True
+    _parameter_constraints: ClassVar = {
+        "covariates": ["boolean"],
+        "min_rows": [whole(0)],
+        "unseen": [choice("unchanged", "refuse")],
+    }
 
     def __init__(
         self, covariates: bool = True, reference: str | None = None, min_rows: int = 5, unseen: str = "unchanged"
@@ -36,10 +42,7 @@ class ComBat(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def fit(
         self, X: np.ndarray, y: object = None, site: np.ndarray | None = None, clinical: np.ndarray | None = None
     ) -> Self:
-        one_of("ComBat's `unseen`", self.unseen, ["unchanged", "refuse"])
-        X = validate_data(self, X, dtype=float, ensure_all_finite=False)
-        if not np.isfinite(X).all():
-            raise InputError("ComBat cannot take missing values. Put it after the recipe's `impute` step.")
+        X = to_fit(self, X)
         names, z = _site_names(site), self._covariates(clinical, len(X))
         sites, counts = np.unique(names, return_counts=True)
         self.sites_ = sites[(counts >= max(self.min_rows, 2)) & (sites != MISSING_LEVEL)].tolist()
@@ -56,8 +59,7 @@ class ComBat(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def transform(
         self, X: np.ndarray, site: np.ndarray | None = None, clinical: np.ndarray | None = None
     ) -> np.ndarray:
-        check_is_fitted(self)
-        X = validate_data(self, X, dtype=float, ensure_all_finite=False, reset=False, copy=True)
+        X = to_apply(self, X).copy()
         names, z = _site_names(site), self._covariates(clinical, len(X))
         if self.unseen == "refuse" and (strangers := sorted(set(names) - set(self.sites_))):
             raise InputError(f"ComBat knows the sites {listed(self.sites_)}, and not {listed(strangers)}.")

@@ -1,14 +1,13 @@
 """SERFE's weighting of features, as we interpret it: see docs/recipes.md."""
 
-from numbers import Integral, Real
 from typing import ClassVar, Self
 
 import numpy as np
 from scipy.special import expit
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
-from sklearn.utils._param_validation import Interval
-from sklearn.utils.validation import check_is_fitted, validate_data
 
+from radstudy.models.inputs import to_apply, to_fit
+from radstudy.models.limits import number, whole
 from radstudy.stats.entropy import box_dimensions, entropies, unit_range
 
 
@@ -21,8 +20,8 @@ class EntropyWeighting(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     columnwise = True
     _parameter_constraints: ClassVar = {
-        **{name: [Interval(Real, 0, 100, closed="both")] for name in ("alpha", "beta", "gamma")},
-        "bins": [Interval(Integral, 2, 1024, closed="both")],
+        **{name: [number(0, 100)] for name in ("alpha", "beta", "gamma")},
+        "bins": [whole(2, 1024)],
     }
 
     def __init__(self, alpha: float = 1.0, beta: float = 0.5, gamma: float = 4.0, bins: int = 16) -> None:
@@ -32,7 +31,7 @@ class EntropyWeighting(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self.bins = bins
 
     def fit(self, X: np.ndarray, y: np.ndarray | None = None) -> Self:
-        X = validate_data(self, X, dtype=float)
+        X = to_fit(self, X)
         self.low_, self.span_ = X.min(axis=0), np.ptp(X, axis=0)
         self.entropy_, self.dimension_ = entropies(X, self.bins), box_dimensions(X)
         self.weight_ = (self.entropy_ / (self.entropy_.max() or 1)) ** self.alpha
@@ -40,8 +39,7 @@ class EntropyWeighting(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: np.ndarray) -> np.ndarray:
-        check_is_fitted(self)
-        augmented = self._augmented(validate_data(self, X, dtype=float, reset=False))
+        augmented = self._augmented(to_apply(self, X))
         return augmented * expit(self.gamma * (augmented - self.centre_))
 
     def _augmented(self, x: np.ndarray) -> np.ndarray:

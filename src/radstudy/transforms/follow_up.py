@@ -1,22 +1,21 @@
 """Learning from follow-up scans only."""
 
-from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
-from sklearn.utils._param_validation import Interval
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from radstudy.data.errors import InputError
+from radstudy.models.inputs import to_apply, to_fit
+from radstudy.models.limits import number
 
 
 class FollowUpScans(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """Trains the whole pipeline on scans at least `from_day` days after their patient's first. All are predicted."""
 
     columnwise = True
-    _parameter_constraints: ClassVar = {"from_day": [Interval(Real, 0, None, closed="left")]}
+    _parameter_constraints: ClassVar = {"from_day": [number(0)]}
 
     def __init__(self, from_day: float = 0) -> None:
         self.from_day = from_day
@@ -31,12 +30,11 @@ class FollowUpScans(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return late
 
     def fit(self, X: np.ndarray, y: np.ndarray | None = None) -> Self:
-        validate_data(self, X, ensure_all_finite="allow-nan")
+        to_fit(self, X)
         return self
 
     def transform(self, X: np.ndarray) -> np.ndarray:
-        check_is_fitted(self)
-        return validate_data(self, X, ensure_all_finite="allow-nan", reset=False)
+        return to_apply(self, X)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

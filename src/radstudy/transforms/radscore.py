@@ -4,8 +4,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import TransformerMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
 
+from radstudy.models.inputs import to_apply
 from radstudy.selection.elastic_net import TunedPath
 
 
@@ -49,8 +49,7 @@ class Radscore(TransformerMixin, TunedPath):
         return left_out[:, None] if self.cross_fit and self.used_.any() else self.transform(X)
 
     def transform(self, X: np.ndarray) -> np.ndarray:
-        check_is_fitted(self, "coef_")
-        X, used = validate_data(self, X, dtype=float, reset=False), self.used_
+        X, used = to_apply(self, X), self.used_
         z = (np.ascontiguousarray(X[:, used]) - self.mean_[used]) / self.scale_[used]
         return (z * self.weights_).sum(axis=1, keepdims=True) if used.any() else z
 

@@ -1,10 +1,12 @@
 """Putting features on one scale."""
 
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+
+from radstudy.models.inputs import to_apply, to_fit
+from radstudy.models.limits import positive
 
 
 class Standardiser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -14,17 +16,17 @@ class Standardiser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """
 
     columnwise = True
+    _parameter_constraints: ClassVar = {"limit": [positive(), None]}
 
     def __init__(self, limit: float | None = 5.0) -> None:
         self.limit = limit
 
     def fit(self, X: np.ndarray, y: np.ndarray | None = None) -> Self:
-        self.mean_, self.scale_ = centre_and_scale(validate_data(self, X, dtype=float))
+        self.mean_, self.scale_ = centre_and_scale(to_fit(self, X))
         return self
 
     def transform(self, X: np.ndarray) -> np.ndarray:
-        check_is_fitted(self)
-        z = validate_data(self, X, dtype=float, reset=False) - self.mean_
+        z = to_apply(self, X) - self.mean_
         z /= self.scale_
         return z if self.limit is None else np.clip(z, -self.limit, self.limit, out=z)
 

@@ -1,14 +1,13 @@
 """UMAP, with each scan placed on the map on its own."""
 
 import threading
-from numbers import Integral, Real
 from typing import ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils._param_validation import Interval
-from sklearn.utils.validation import check_is_fitted, validate_data
 
+from radstudy.models.inputs import to_apply, to_fit
+from radstudy.models.limits import number, whole
 from radstudy.stats.distances import memberships, squared_distances
 
 _ONE_AT_A_TIME = threading.Lock()  # numba's default thread pool aborts if two threads enter it
@@ -27,9 +26,9 @@ class UmapEmbedding(TransformerMixin, BaseEstimator):
     rows_: np.ndarray
     embedding_: np.ndarray
     _parameter_constraints: ClassVar = {
-        "dimensions": [Interval(Integral, 1, 50, closed="both")],
-        "neighbours": [Interval(Integral, 2, None, closed="left")],
-        "min_dist": [Interval(Real, 0, 1, closed="both")],
+        "dimensions": [whole(1, 50)],
+        "neighbours": [whole(2)],
+        "min_dist": [number(0, 1)],
     }
 
     def __init__(
@@ -46,13 +45,13 @@ class UmapEmbedding(TransformerMixin, BaseEstimator):
         return not len(self.rows_)
 
     def fit(self, X: np.ndarray, y: np.ndarray | None = None, groups: np.ndarray | None = None) -> Self:
-        rows = np.unique(validate_data(self, X, dtype=float), axis=0)  # empty regions are all alike
+        rows = np.unique(to_fit(self, X), axis=0)  # empty regions are all alike
         reducible = rows.shape[1] > self.dimensions and len(rows) > self.dimensions + 2
         self.rows_, self.embedding_ = (rows, self._layout(rows)) if reducible else (np.empty(0), np.empty(0))
         return self
 
     def fit_transform(self, X: np.ndarray, y: np.ndarray | None = None, groups: np.ndarray | None = None) -> np.ndarray:
-        X = validate_data(self.fit(X), X, dtype=float, reset=False)
+        X = to_apply(self.fit(X), X)
         if self.columnwise:
             return X
         patient = np.arange(len(X)) if groups is None else np.unique(groups, return_inverse=True)[1]
@@ -64,8 +63,7 @@ class UmapEmbedding(TransformerMixin, BaseEstimator):
         return self._placed(distances)
 
     def transform(self, X: np.ndarray) -> np.ndarray:
-        check_is_fitted(self)
-        X = validate_data(self, X, dtype=float, reset=False)
+        X = to_apply(self, X)
         return X if self.columnwise else self._placed(squared_distances(X, self.rows_))
 
     def get_feature_names_out(self, input_features: np.ndarray) -> np.ndarray:

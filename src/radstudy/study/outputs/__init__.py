@@ -47,6 +47,11 @@ class View:
         titles = {"cv": "Development cohort, out of fold", "holdout": "Hold-out"}
         return titles.get(self.scope, f"External cohort {self.scope.removeprefix('external/')}")
 
+    @property
+    def final_model_title(self) -> str:
+        """For what is drawn from `model` and not from `predictions`."""
+        return "Development cohort, final model (optimistic: it was fitted here)" if self.is_development else self.title
+
     @cached_property
     def design(self) -> np.ndarray:
         """The final model's columns (`model.pipeline.predictors`) for the cohort."""
@@ -55,14 +60,17 @@ class View:
 
 def makers(names: Sequence[str]) -> list[Callable[[View], Outputs]]:
     """Looked up before training, so that a mistyped name costs nothing."""
-    found = []
+    found, built_in = [], [module.name for module in pkgutil.iter_modules(__path__) if module.name[0] != "_"]
     for name in names:
         if "." not in name:
-            one_of("An entry of outputs", name, [module.name for module in pkgutil.iter_modules(__path__)])
+            one_of("An entry of outputs", name, built_in)
         try:
-            found.append(importlib.import_module(name if "." in name else f"{__name__}.{name}").make)
-        except ModuleNotFoundError as error:
-            raise InputError(f"The output {name!r} cannot be imported: {error}.") from error
+            module = importlib.import_module(name if "." in name else f"{__name__}.{name}", __name__)
+        except ImportError as error:
+            raise InputError(f"The entry {name!r} of outputs cannot be imported: {error}.") from error
+        if not hasattr(module, "make"):
+            raise InputError(f"The entry {name!r} of outputs has no function make(view). Add one to that module.")
+        found.append(module.make)
     return found
 
 

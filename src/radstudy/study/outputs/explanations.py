@@ -23,7 +23,7 @@ def make(view: View) -> Outputs:
         parts = pd.DataFrame(pipeline.model.terms(view.design), columns=names)
     size, unit = parts.abs().mean(), contribution_unit(pipeline)
     importance = pd.DataFrame({"term": size.index, "importance": size.to_numpy() / (size.sum() or 1)})
-    title = "Development cohort, final model" if view.is_development else view.title
+    title = view.final_model_title
     shown = _examples(rows, risk)
     when = [f", day {day:.0f}" for day in rows["day"].iloc[shown]] if "day" in rows else [""] * len(shown)
     labels = [f"{rows['patient'].iloc[row]}{day}: risk {risk[row]:.2f}" for row, day in zip(shown, when, strict=True)]

@@ -20,7 +20,7 @@ def make(view: View) -> Outputs:
     figure = interval_figure(
         table.head(20).rename(columns={"predictor": "label", "importance": "value"}),
         "Concordance lost when shuffled (mean and range of 10)",
-        "Development cohort, final model" if view.is_development else view.title,
+        view.final_model_title,
         reference=0,
     )
     return {"importance_table": table, "importance": figure}

@@ -19,4 +19,7 @@ def make(view: View) -> Outputs:
     table = pd.DataFrame(
         [{"group": name, "patients": len(y), "events": y["event"].sum(), "log_rank_p": p} for name, y in groups.items()]
     )
-    return {"kaplan_meier": kaplan_meier_figure(groups, view.cohort.time_unit, view.title, p), "log_rank": table}
+    figure = kaplan_meier_figure(groups, view.cohort.time_unit, view.title, p)
+    if left_out := [each.reason for each in view.cohort.exclusions if each.reason.startswith("censored before")]:
+        figure.axes[0].set_title(f"Without those {left_out[0]}, which lowers the curves", fontsize=8)
+    return {"kaplan_meier": figure, "log_rank": table}

@@ -12,7 +12,9 @@ def make(view: View) -> Outputs:
     cohort, predictions = view.cohort, view.predictions
     if not is_survival(cohort.y):
         return {}
-    scorer = Scorer(cohort.y, cohort.patients, 500, view.seed, view.is_development).unstratified()
+    scorer = (
+        Scorer(cohort.y, cohort.patients, 500, view.seed, view.is_development).suited_to(predictions).unstratified()
+    )
     times = predictions.times if len(predictions.times) else curve_times(cohort)
     table = CensoringWeights(scorer, times, horizon_of(cohort)).over_time(predictions)
     if table.empty:

@@ -13,8 +13,7 @@ def make(view: View) -> Outputs:
     if fitted is None or fitted.step.columnwise or len(fitted.outputs) < 2:
         return {}
     places = fitted.step.transform(pipeline.inputs_to(fitted.name, cohort)[0])
-    title = "Development cohort (optimistic: the features were chosen here)" if view.is_development else view.title
-    figure, axes = new_figure(5.2, 4.8, title)
+    figure, axes = new_figure(5.2, 4.8, view.final_model_title)
     classes, names = classes_of(cohort, view.model.horizon)
     for side, name in enumerate(names):
         x, y = places[classes == side, :2].T

@@ -1,22 +1,25 @@
 """What tracking costs a trial, how fast `runs` lists a large store, and what a second worker gains.
 
-    python benchmarks/tracking.py [../shared/data] [--only trial|listing|workers]
+    python benchmarks/tracking.py [../shared/data] [--only trial|listing|workers] [--server]
 
-With MLFLOW_TRACKING_URI set, `trial` measures that server. `workers` means something only on two idle cores.
+`--server` starts MLflow on PostgreSQL and S3 on loopback, as the tests do, and measures that in place of mlruns/.
+`workers` means something only on two idle cores.
 """
 
 import argparse
 import io
 import os
 import shutil
-import sqlite3
 import statistics
+import sys
 import tempfile
 import time
 import uuid
-from contextlib import chdir, closing, redirect_stdout
+from contextlib import ExitStack, chdir, redirect_stdout
 from pathlib import Path
 from unittest import mock
+
+import sqlalchemy
 
 import radstudy
 from radstudy.cli.main import main
@@ -59,20 +62,27 @@ def trial(data):
 def listing(data):
     """One real run, with all its settings, scores and tags, copied row by row."""
     run = radstudy.train(*upenn(data), "outputs=[]")
-    with closing(sqlite3.connect("mlruns/mlflow.db")) as database, database:
-        copies = [(uuid.uuid4().hex, run.id) for _ in range(RUNS - len(radstudy.runs()))]
+    address = os.environ.get("MLFLOW_BACKEND_STORE_URI") or Store().uri
+    with sqlalchemy.create_engine(address).begin() as database:
+        copies = [{"copy": uuid.uuid4().hex, "run": run.id} for _ in range(RUNS - 1)]
         for table in ("runs", "tags", "params", "metrics", "latest_metrics"):
-            columns = [
-                "?" if row[1] == "run_uuid" else row[1] for row in database.execute(f"PRAGMA table_info({table})")
-            ]
-            database.executemany(
-                f"INSERT INTO {table} SELECT {', '.join(columns)} FROM {table} WHERE run_uuid = ?", copies
-            )
-    with redirect_stdout(io.StringIO()) as printed:
-        times = [timed(main, ["runs"]) for _ in range(3)]
-    assert printed.getvalue().count("\n") == 3 * (RUNS + 1)
-    show(f"`runs` on {RUNS:,} runs, median of 3", times)
-    show("the same runs through MLflow's search", [timed(Store().search)])
+            names = [column["name"] for column in sqlalchemy.inspect(database).get_columns(table)]
+            cells = ", ".join(":copy" if name == "run_uuid" else name for name in names)
+            copy = f"INSERT INTO {table} ({', '.join(names)}) SELECT {cells} FROM {table} WHERE run_uuid = :run"
+            database.execute(sqlalchemy.text(copy), copies)
+        database.exec_driver_sql("ANALYZE" if database.dialect.name == "postgresql" else "SELECT 1")
+
+    def listed(label, options, lines, repeats=3):
+        with redirect_stdout(io.StringIO()) as printed:
+            times = [timed(main, ["runs", *options]) for _ in range(repeats)]
+        assert printed.getvalue().count("\n") == repeats * lines
+        show(f"{label}, median of {repeats}", times)
+
+    listed(f"`runs` on {RUNS:,} runs: the first 100", [], 102)
+    listed("`runs --all`", ["--all"], RUNS + 1, 1 if Store().is_server else 3)
+    if Store().is_server:
+        with mock.patch.dict(os.environ, MLFLOW_TRACKING_URI=address):
+            listed("`runs --all`, from the server's database", ["--all"], RUNS + 1)
 
 
 def workers(data):
@@ -97,10 +107,19 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", nargs="?", type=Path, default=Path("../shared/data"))
     parser.add_argument("--only", choices=parts)
+    parser.add_argument("--server", action="store_true")
     options = parser.parse_args()
     shared = options.data.resolve()
-    for name in [options.only] if options.only else parts:
-        if name != "trial":
-            os.environ.pop("MLFLOW_TRACKING_URI", None)
-        with tempfile.TemporaryDirectory() as folder, chdir(folder):
-            parts[name](shared)
+    os.environ.update(MLFLOW_TRACKING_URI="", MLFLOW_BACKEND_STORE_URI="")
+    with ExitStack() as stack:
+        if options.server:
+            sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
+            from servers import team_servers
+
+            servers = stack.enter_context(team_servers(Path(stack.enter_context(tempfile.TemporaryDirectory()))))
+            os.environ["MLFLOW_TRACKING_URI"] = f"http://127.0.0.1:{servers.mlflow.port}"
+            os.environ["MLFLOW_BACKEND_STORE_URI"] = f"{servers.database}/mlflow"
+        for name in [options.only] if options.only else [*parts][: 2 if options.server else 3]:
+            os.environ["MLFLOW_EXPERIMENT_NAME"] = name
+            with tempfile.TemporaryDirectory() as folder, chdir(folder):
+                parts[name](shared)

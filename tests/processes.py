@@ -1,11 +1,14 @@
 """Commands in processes that a test may kill or starve. They fork from one server, which imports radstudy once."""
 
+import hashlib
 import itertools
 import multiprocessing
 import os
 import resource
 import signal
 import sys
+import threading
+import time
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -39,36 +42,49 @@ def _command(arguments, environment, fault):
 
     os.environ.clear()
     os.environ.update(environment)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # which a test run in the background lacks
     if fault:
         fault[0](*fault[1:])
-    sys.exit(main(arguments))
+    sys.argv[1:] = arguments
+    sys.exit(main())
+
+
+def _before(owner, method, call, action):
+    owner, calls = resolve_name(owner), itertools.count(1)
+    original = getattr(owner, method)
+
+    def counted(*arguments, **options):
+        if next(calls) == call:
+            action()
+        return original(*arguments, **options)
+
+    setattr(owner, method, counted)
 
 
 def killed_at(owner, method, call):
     """kill -9 just before the numbered call of a method."""
-    owner, calls = resolve_name(owner), itertools.count(1)
-    original = getattr(owner, method)
+    _before(owner, method, call, lambda: os.kill(os.getpid(), signal.SIGKILL))
 
-    def counted(*arguments, **options):
-        if next(calls) == call:
-            os.kill(os.getpid(), signal.SIGKILL)
-        return original(*arguments, **options)
 
-    setattr(owner, method, counted)
+def signalled_at(owner, method, call, number=signal.SIGINT, busy=False):
+    """A signal to the command and its workers, as from a terminal. `busy` has it land in a C call of many minutes."""
+
+    def send():
+        threading.Timer(0.2 * busy, os.killpg, [0, number]).start()
+        if busy:
+            hashlib.pbkdf2_hmac("sha512", b"", b"", 2**31 - 1)
+        for _ in range(600):
+            time.sleep(0.1)
+
+    os.setsid()
+    os.dup2(os.open("messages.txt", os.O_WRONLY | os.O_CREAT | os.O_TRUNC), 2)
+    _before(owner, method, call, send)
 
 
 def full_after(owner, method, call):
     """From the numbered call of a method on, the kernel lets no file grow past 100 bytes."""
-    owner, calls = resolve_name(owner), itertools.count(1)
-    original = getattr(owner, method)
     sys.stderr = Messages(Path("messages.txt"))
-
-    def counted(*arguments, **options):
-        if next(calls) == call:
-            resource.setrlimit(resource.RLIMIT_FSIZE, (100, resource.RLIM_INFINITY))
-        return original(*arguments, **options)
-
-    setattr(owner, method, counted)
+    _before(owner, method, call, lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, resource.RLIM_INFINITY)))
 
 
 class Messages:

@@ -5,8 +5,8 @@ They load on first use, so importing the package is instant.
 """
 
 import importlib
-import importlib.util
 import os
+import pkgutil
 from typing import Any
 
 from radstudy.data.errors import InputError
@@ -18,7 +18,12 @@ os.environ.setdefault("MLFLOW_MODEL_CATALOG_URI", "")  # or MLflow may fetch a l
 os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
 
 
+def __dir__() -> list[str]:
+    commands = pkgutil.iter_modules([f"{__path__[0]}/api"])
+    return [*__all__, *(module.name for module in commands if not module.name.startswith("_"))]
+
+
 def __getattr__(name: str) -> Any:
-    if name.startswith("_") or importlib.util.find_spec(f"radstudy.api.{name}") is None:
+    if name not in __dir__():
         raise AttributeError(f"module 'radstudy' has no attribute {name!r}")
     return getattr(importlib.import_module(f"radstudy.api.{name}"), name)

@@ -12,6 +12,7 @@ from sksurv.metrics import concordance_index_censored
 
 import radstudy
 from radstudy.cli.main import main
+from radstudy.cli.parsing import all_commands
 
 SWARM = ["recipe=swarm_cox", "steps.select.k=3", "model.bootstraps=20"]
 
@@ -60,6 +61,17 @@ def test_the_same_seed_gives_the_same_numbers_whatever_the_workers_or_row_order(
     other = radstudy.train(*SURVIVAL, *SWARM, *QUICK, "seed=1")
     assert first.metrics == second.metrics != other.metrics
     assert first.cohort()["holdout"] == other.cohort()["holdout"]
+
+
+def test_a_second_cohort_with_the_same_file_name_does_not_replace_the_first(cohort):
+    radstudy.train(*SURVIVAL, *QUICK)
+    for seed, site in enumerate("ab", 1):
+        Path(site).mkdir()
+        survival_table(60, seed=seed, prefix=site).to_csv(f"{site}/features.csv", index=False)
+    first = radstudy.evaluate("last", "cohort.path=a/features.csv").run.metrics
+    with pytest.raises(radstudy.InputError, match="--name of its own"):
+        radstudy.evaluate("last", "cohort.path=b/features.csv")
+    assert radstudy.evaluate("last", "cohort.path=./a/features.csv").run.metrics == first
 
 
 def test_the_leaderboard_and_a_paired_comparison(cohort, capsys):
@@ -114,12 +126,10 @@ def test_a_users_own_step_needs_no_fork(cohort):
 
 
 def test_help_loads_nothing_heavy_and_every_command_has_an_example(capsys):
-    from radstudy.cli.main import _commands
-
     done = run_cli("--help", env={"PYTHONPROFILEIMPORTTIME": "1"})
     assert "train" in done.stdout
     assert not [name for name in ("numpy", "pandas", "mlflow", "hydra") if f" {name}\n" in done.stderr]
-    for name in _commands():
+    for name in all_commands():
         with pytest.raises(SystemExit):
             main([name, "--help"])
         assert f"example:\n  radstudy {name}" in capsys.readouterr().out

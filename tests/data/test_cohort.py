@@ -1,9 +1,17 @@
+import json
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 from cohorts import SURVIVAL, survival_table
 
 import radstudy
+from radstudy.config.compose import Composer
+from radstudy.data.feature_table import write_feature_table
+from radstudy.data.holdout import held_out
+from radstudy.data.problems import Findings
+from radstudy.study.cohorts import read_tables
 
 pytestmark = pytest.mark.usefixtures("study_folder")
 
@@ -199,3 +207,33 @@ def test_the_upenn_clinical_file_as_published(shared):
 )
 def test_real_tables_pass(shared, overrides):
     assert radstudy.check(f"cohort.path={shared(overrides[0])}", *overrides[1:]).findings.problems == []
+
+
+def test_a_column_named_patient_may_stand_beside_the_ids():
+    table = survival_table().rename(columns={"patient": "ID"}).assign(patient="a name")
+    assert clean(table, "cohort.id=ID").patients.tolist() == table["ID"].tolist()
+
+
+def test_a_holdout_file_written_by_hand_is_read_in_any_letter_case():
+    cohort, path = clean(survival_table()), Path("holdout.json")
+    sides = {"format": 1, "holdout": cohort.patients[:30].tolist(), "development": cohort.patients[30:].tolist()}
+    path.write_text(json.dumps(sides), encoding="utf-8-sig")
+    assert held_out(cohort, 0.2, path) == sides["holdout"]
+
+
+def test_scans_known_only_by_date_are_numbered_and_no_date_is_kept():
+    first = survival_table(40)
+    table = pd.concat([first.assign(date="02/28/2021"), first.assign(date="11/30/2020", f0=first["f1"] + 1)])
+    table.iloc[0, table.columns.get_loc("os_days")] = np.nan
+    table[["patient", "date"]][:-1].to_csv("other.csv", index=False)
+    cohort = clean(table, "cohort.path=[cohort.csv,other.csv]", "cohort.unmatched=drop")
+    assert cohort.rows[["patient", "scan", "day"]][1:3].to_numpy().tolist() == [["P001", "1", 0], ["P001", "2", 90]]
+    assert [exclusion.rows for exclusion in cohort.exclusions] == [["P039"], ["P000 (scan 2)"]]
+
+
+def test_patients_whom_extract_dropped_may_stay_in_cohort_drop():
+    table = survival_table()
+    write_feature_table(table[1:], {"dropped": ["P000"]}, Path("cohort.csv"))
+    findings = Findings()
+    assert len(read_tables(Composer([*SURVIVAL, "cohort.drop=[P000,P999]"]).config(), findings)) == 119
+    assert findings.exclusions[0].rows == ["P000"] and "names P999, not in" in findings.problems[0]

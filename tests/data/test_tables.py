@@ -1,3 +1,5 @@
+import zipfile
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -91,3 +93,14 @@ def test_a_table_past_the_limit_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(tables, "MAX_CELLS", 8)
     with pytest.raises(InputError, match="the limits are"):
         read(tmp_path, CLEAN)
+
+
+def test_what_excel_cannot_read_or_hold_is_explained(tmp_path):
+    with zipfile.ZipFile(tmp_path / "other.xlsx", "w") as archive:
+        archive.writestr("content.xml", "<a/>")
+    with pytest.raises(InputError, match="not an Excel workbook"):
+        read_table(tmp_path / "other.xlsx")
+    for table in (pd.DataFrame({"patient": ["a\x01"]}), pd.DataFrame(np.zeros((1, 16_385)))):
+        with pytest.raises(InputError, match=r"Excel .*out\.csv"):
+            write_table(table, tmp_path / "out.xlsx")
+    assert [path.name for path in tmp_path.iterdir()] == ["other.xlsx"]

@@ -2,7 +2,8 @@
 
 import shutil
 import signal
-from contextlib import chdir
+import sqlite3
+from contextlib import chdir, closing
 from pathlib import Path
 
 import pandas as pd
@@ -13,16 +14,17 @@ from alembic.script import ScriptDirectory
 from cohorts import QUICK, SURVIVAL, survival_table
 from mlflow.store.db.utils import _get_alembic_config
 from mlflow.store.tracking.dbmodels.initial_models import Base as InitialBase
-from processes import fragile, full_after, killed_at, start, status
+from processes import fragile, full_after, killed_at, signalled_at, start, status
 from sweeps import SWEEP, numbers, statuses
 
 import radstudy
 from radstudy.cli.main import main
+from radstudy.cli.signals import MESSAGE
 from radstudy.features import extraction
 from radstudy.imaging.synthetic import write_cohort
-from radstudy.tracking.record import RunWriter
 from radstudy.tracking.runs import find_run
 from radstudy.tracking.store import Store
+from radstudy.tracking.writer import RunWriter
 
 EXTRACT = ["cohort=images", "cohort.path=scans/manifest.csv", "workers=1"]
 CLIENT = "mlflow:MlflowClient"
@@ -64,6 +66,37 @@ def assert_carries_on(undisturbed, finished):
 def test_kill_during_a_sweep(table, undisturbed, method, call, finished):
     assert status(start("train", *SWEEP, fault=(killed_at, CLIENT, method, call))) == -signal.SIGKILL
     assert_carries_on(undisturbed, finished)
+
+
+@pytest.mark.parametrize(
+    ("launcher", "fault", "finished"),
+    [
+        ("threads", (CLIENT, "set_terminated", 3), 2),
+        ("threads", (CLIENT, "set_terminated", 3, signal.SIGTERM), 2),
+        ("threads", ("radstudy.study.sweep:Sweeper", "winner", 1, signal.SIGINT, True), 6),
+        ("processes", (CLIENT, "set_terminated", 3), 2),
+    ],
+    ids=["Ctrl-C", "SIGTERM", "Ctrl-C in a long C call", "Ctrl-C reaches the workers too"],
+)
+def test_an_interrupted_sweep_closes_its_runs_itself(table, undisturbed, launcher, fault, finished):
+    process = start("train", *SWEEP, f"hydra/launcher={launcher}", "workers=2", fault=(signalled_at, *fault))
+    assert status(process) == 130
+    assert Path("messages.txt").read_text() == f"{MESSAGE}\n"
+    with closing(sqlite3.connect("mlruns/mlflow.db")) as database:  # since opening the store would close them too
+        assert {state for (state,) in database.execute("SELECT status FROM runs")} == {"FINISHED", "KILLED"}
+    assert_carries_on(undisturbed, finished)
+
+
+def test_interrupted_extraction_keeps_its_finished_scans(measured):
+    assert status(start("extract", *EXTRACT, fault=(signalled_at, "radstudy.features.cache", "store", 3))) == 130
+    assert Path("messages.txt").read_text() == f"{MESSAGE}\n" and not Path("features.csv").exists()
+    assert len(radstudy.extract(*EXTRACT).table) == 4 and len(measured) == 2
+
+
+def test_last_is_a_resumed_sweep_and_not_the_run_made_in_between(table):
+    status(start("train", *SWEEP, fault=(killed_at, CLIENT, "set_terminated", 2)))
+    radstudy.train(*SURVIVAL, *QUICK)
+    assert radstudy.train(*SWEEP).id == find_run(Store(), "last").id
 
 
 def test_a_full_disk_during_a_sweep(table, undisturbed):

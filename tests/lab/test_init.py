@@ -63,8 +63,9 @@ def test_init_replaces_nothing_and_stores_no_credential(table):
 def test_params_keep_their_types_and_the_command_line_wins(study_folder, capsys):
     Path("params.yaml").write_text(
         "a:\n  model: rsf\n  name: '12'\n  overrides: {model: {+n_jobs: 1}, cohort: {path: 'a,b.csv', drop: ['007']}}\n"
-        "b: [seed=1]\n"
+        "b: [seed=1]\nd: {overrides: {model: {alpha: 1e-05}}}\n"
     )
+    assert Composer(overrides_of("d")).config()["model"]["alpha"] == 1e-5  # as `dvc exp run -S` writes it
     config = Composer([*overrides_of("a"), "name=last"]).single_config()
     assert (config["choices"]["model"], config["model"]["n_jobs"], config["name"]) == ("rsf", 1, "last")
     assert (config["cohort"]["path"], config["cohort"]["drop"]) == ("a,b.csv", ["007"])

@@ -111,7 +111,7 @@ def test_slurm_jobs_are_submitted_with_tls_used_and_cancelled(sbatch):
     [
         ("hydra.launcher.job.queue=absent", "invalid partition"),
         ("hydra.launcher.host=null", "hydra.launcher.host=NAME"),
-        ("hydra.launcher.jobs=0", "at least 1"),
+        ("hydra.launcher.jobs=0", "jobs cannot be 0"),
         ("cohort.time=typo", "typo"),
     ],
 )

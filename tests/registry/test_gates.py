@@ -112,7 +112,7 @@ def test_the_study_sets_its_gates_in_a_file(study, no_reload, capsys):
     ("options", "message"),
     [
         ({"gates": {"abov": 0.6}}, "Did you mean 'above'"),
-        ({"gates": {"above": 0.2}}, "above is 0.2"),
+        ({"gates": {"above": 0.2}}, "above cannot be 0.2"),
         ({"gates": {"cohorts": ["external/x"]}}, "not on external/x"),
         ({"name": "a' OR '1'='1"}, "does not fit"),
         ({"alias": "v2"}, "cannot be an alias"),

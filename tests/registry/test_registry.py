@@ -150,11 +150,11 @@ def test_import_into_another_study(trained, study_folder):
         ("card mm", "Did you mean 'm'"),
         ("card m@champoin", "Did you mean 'champion'"),
         ("card m/7", "Its versions: 1"),
-        ("export m", "--out FOLDER"),
+        ("export m", "export gbm@champion --out"),
         ("export m --out cohort.csv", "exists already"),
         ("import mlruns --name n", "not a model's folder"),
         ("list --force", "takes no --force"),
-        ("rollback", "radstudy registry rollback NAME"),
+        ("rollback", "radstudy registry rollback gbm"),
     ],
 )
 def test_mistakes_exit_with_2(study, capsys, arguments, message):

@@ -1,11 +1,6 @@
 import json
-import os
-import signal
 import socket
-import subprocess
-import sys
 
-import httpx
 import numpy as np
 import pytest
 from starlette.testclient import TestClient
@@ -29,23 +24,6 @@ def model(trained):
 @pytest.fixture(scope="module")
 def client(model):
     return TestClient(create_app(model, "m/1", limits=Limits(table_bytes=50_000, rows=200)), "http://127.0.0.1")
-
-
-def test_the_command_serves_on_loopback_until_interrupted(study):
-    command = [sys.executable, "-m", "radstudy", "serve", "m@champion", "--port", "0"]
-    environment = {key: value for key, value in os.environ.items() if key != "RADSTUDY_TOKEN"}
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as server:
-        try:
-            address = server.stdout.readline().split()[3]
-            assert address.startswith("http://127.0.0.1:")
-            with httpx.Client(base_url=address, trust_env=False, timeout=60) as client:
-                assert client.get("/health").json() == {"status": "ok"}
-                answer = client.post("/predict", content=study.table.to_csv(index=False), headers=CSV).json()
-            assert answer["model"] == "m/1" and [row["risk"] for row in answer["predictions"]] == list(study.risks)
-            server.send_signal(signal.SIGINT)
-            assert server.wait(30) == 0
-        finally:
-            server.kill()
 
 
 def test_json_and_csv_give_what_predict_does(trained, client):

@@ -1,11 +1,13 @@
 """Starting and stopping the workers of each launcher."""
 
 import logging
-from collections.abc import Iterator, Mapping
+import signal
+from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
 from typing import Any
 
+from radstudy.api._launch import Launcher
 from radstudy.data.errors import InputError, import_extra
 from radstudy.data.files import cache_root
 from radstudy.tracking.provenance import versions
@@ -16,10 +18,11 @@ _IDLE_SECONDS = 120  # after which a process ends, so that none outlives a kille
 
 
 @contextmanager
-def processes(settings: Mapping[str, Any], size: int) -> Iterator[Executor]:
+def processes(settings: Launcher, size: int) -> Iterator[Executor]:
     from joblib.externals.loky import ProcessPoolExecutor
 
-    executor = ProcessPoolExecutor(size, timeout=_IDLE_SECONDS)
+    deaf = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}  # the command stops them
+    executor = ProcessPoolExecutor(size, timeout=_IDLE_SECONDS, **deaf)
     try:
         yield executor
     finally:
@@ -27,24 +30,29 @@ def processes(settings: Mapping[str, Any], size: int) -> Iterator[Executor]:
 
 
 @contextmanager
-def dask(settings: Mapping[str, Any], size: int) -> Iterator[Executor]:
+def dask(settings: Launcher, size: int) -> Iterator[Executor]:
     distributed = import_extra("distributed", "cluster")
-    if settings["address"]:
-        with _client(settings["address"], settings["wait_seconds"]) as executor:
+    if settings.address:
+        with _client(settings.address, settings.wait_seconds) as executor:
             yield executor
         return
-    local = {"host": _LOOPBACK, "dashboard_address": _STATUS_PAGE, "scheduler_kwargs": {"dashboard": False}}
+    local: dict[str, Any] = {
+        "host": _LOOPBACK,
+        "dashboard_address": _STATUS_PAGE,
+        "scheduler_kwargs": {"dashboard": False},
+    }
+    local["preload"] = ["import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"]  # the command stops them
     with (
         distributed.LocalCluster(
             n_workers=size, threads_per_worker=1, memory_limit=0, silence_logs=logging.ERROR, **local
         ) as cluster,
-        _client(cluster, settings["wait_seconds"]) as executor,
+        _client(cluster, settings.wait_seconds) as executor,
     ):
         yield executor
 
 
 @contextmanager
-def slurm(settings: Mapping[str, Any], size: int) -> Iterator[Executor]:
+def slurm(settings: Launcher, size: int) -> Iterator[Executor]:
     """Whoever can reach a Dask scheduler can run code on it, so this one admits only its own jobs, by TLS."""
     jobqueue = import_extra("dask_jobqueue", "cluster")
     from distributed.core import Status
@@ -52,20 +60,20 @@ def slurm(settings: Mapping[str, Any], size: int) -> Iterator[Executor]:
     scratch = cache_root().parent / "slurm"
     scratch.mkdir(parents=True, exist_ok=True)
     ours = {
-        "processes": settings["job"].get("cores"),  # one thread in each
+        "processes": settings.job.get("cores"),  # one thread in each
         "security": True,
         "shared_temp_directory": str(scratch),
         "log_directory": str(scratch),
-        "scheduler_options": {"host": settings["host"], "dashboard": False, "dashboard_address": _STATUS_PAGE},
+        "scheduler_options": {"host": settings.host, "dashboard": False, "dashboard_address": _STATUS_PAGE},
     }
-    extras = ["--no-dashboard", "--dashboard-address", _STATUS_PAGE, *settings["job"].get("worker_extra_args", [])]
+    extras = ["--no-dashboard", "--dashboard-address", _STATUS_PAGE, *settings.job.get("worker_extra_args", [])]
     try:
-        cluster = jobqueue.SLURMCluster(**{**ours, **settings["job"], "worker_extra_args": extras})
+        cluster = jobqueue.SLURMCluster(**{**ours, **settings.job, "worker_extra_args": extras})
     except (ValueError, TypeError) as error:
         raise InputError(f"hydra.launcher.job cannot be used: {error}") from error
 
     async def submit() -> None:
-        cluster.scale(jobs=settings["jobs"])
+        cluster.scale(jobs=settings.jobs)
         await cluster._correct_state_internal()  # `scale` alone would only log that sbatch refused
 
     with cluster:
@@ -76,8 +84,8 @@ def slurm(settings: Mapping[str, Any], size: int) -> Iterator[Executor]:
                 if job.job_id is None:
                     job.status = Status.failed  # or closing the cluster would trip over it
             raise InputError(f"SLURM did not take the jobs. Check hydra.launcher.job.\n{error}") from error
-        cluster.adapt(minimum_jobs=settings["jobs"], maximum_jobs=settings["jobs"])  # replaces jobs that end
-        with _client(cluster, settings["wait_seconds"]) as executor:
+        cluster.adapt(minimum_jobs=settings.jobs, maximum_jobs=settings.jobs)  # replaces jobs that end
+        with _client(cluster, settings.wait_seconds) as executor:
             yield executor
 
 
@@ -94,7 +102,7 @@ def _client(cluster: Any, wait_seconds: float) -> Iterator[Executor]:
             client.wait_for_workers(1, timeout=wait_seconds)
         except TimeoutError as error:
             raise InputError(
-                f"No worker joined within {wait_seconds} s. Check their logs, or raise hydra.launcher.wait_seconds."
+                f"No worker joined within {wait_seconds:g} s. Check their logs, or raise hydra.launcher.wait_seconds."
             ) from error
         if isinstance(cluster, str):
             _require_same_code(client)

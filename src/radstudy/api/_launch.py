@@ -3,38 +3,50 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
-from typing import Any
+from typing import Any, Literal
+
+from pydantic import Field
 
 from radstudy.config.compose import Composer
-from radstudy.data.errors import InputError, one_of
+from radstudy.data.errors import InputError
+from radstudy.data.validated import Checked, checked
 from radstudy.data.workers import Pool, running_on, worker_count
 
 _ASSUMED_CLUSTER = 32  # workers of a scheduler that is not ours
 
 
+class Launcher(Checked):
+    """conf/hydra/launcher/ explains each key."""
+
+    backend: Literal["threads", "processes", "dask", "slurm"]
+    address: str | None = None
+    host: str | None = None
+    jobs: int = Field(1, ge=1)
+    job: dict[str, Any] = Field({})
+    wait_seconds: float = Field(60, gt=0)
+
+
 @contextmanager
 def launched(composer: Composer) -> Iterator[None]:
     """No process or job is started until the first task, so a mistake in the cohort costs no time in a queue."""
-    settings = composer.launcher()
-    one_of("hydra.launcher.backend", settings.get("backend"), ["threads", "processes", "dask", "slurm"])
-    if settings["backend"] == "threads":
+    settings = checked(Launcher, composer.launcher(), "hydra.launcher.")
+    if settings.backend == "threads":
         yield
         return
     from radstudy.api import _clusters
 
-    start, size = getattr(_clusters, settings["backend"]), _size(settings, composer.config()["workers"])
+    start, size = getattr(_clusters, settings.backend), _size(settings, composer.config()["workers"])
     with ExitStack() as stack, running_on(Pool(size, cache(lambda: stack.enter_context(start(settings, size))))):
         yield
 
 
-def _size(settings: dict[str, Any], workers: Any) -> int:
-    if settings["backend"] == "slurm":
-        if not settings["host"]:
+def _size(settings: Launcher, workers: Any) -> int:
+    if settings.backend == "slurm":
+        if not settings.host:
             raise InputError("Give this machine's name or address, as the nodes reach it: hydra.launcher.host=NAME.")
-        jobs, cores = settings["jobs"], settings["job"].get("cores")
-        return _whole("hydra.launcher.jobs", jobs, 1) * _whole("hydra.launcher.job.cores", cores, 1)
+        return settings.jobs * _whole("hydra.launcher.job.cores", settings.job.get("cores"), 1)
     workers = _whole("workers", workers, 0)
-    return (workers or _ASSUMED_CLUSTER) if settings.get("address") else worker_count(workers)
+    return (workers or _ASSUMED_CLUSTER) if settings.address else worker_count(workers)
 
 
 def _whole(key: str, value: Any, least: int) -> int:

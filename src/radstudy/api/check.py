@@ -9,9 +9,10 @@ from radstudy.data.cohort import Cohort
 from radstudy.data.errors import InputError
 from radstudy.data.files import replacing
 from radstudy.data.problems import Findings
+from radstudy.data.validated import checked
 from radstudy.study.cohorts import inspect_cohort
 from radstudy.study.outputs import makers
-from radstudy.study.settings import Validation, checked
+from radstudy.study.settings import Validation
 from radstudy.study.study import build_recipe
 
 
@@ -19,6 +20,13 @@ from radstudy.study.study import build_recipe
 class Check:
     cohort: Cohort | None  # None if it cannot be read at all
     findings: Findings
+
+    @property
+    def counts(self) -> dict[str, int]:
+        if (cohort := self.cohort) is None:
+            return {}
+        sizes = {"patients": len(set(cohort.patients)), "rows": len(cohort), "events": int(cohort.events.sum())}
+        return sizes | {"features": len(cohort.features), "clinical_columns": cohort.clinical.shape[1]}
 
 
 def check(*overrides: str, config_dir: str | Path | None = None) -> Check:
@@ -33,16 +41,17 @@ def check(*overrides: str, config_dir: str | Path | None = None) -> Check:
         makers(config["outputs"])
         if cohort is not None:
             findings.notes += build_recipe(config, cohort)[1]
-    if config["out"] and cohort is not None and not findings.problems:
-        _write_summary(cohort, Path(config["out"]))
-    return Check(cohort, findings)
+    result = Check(cohort, findings)
+    if config["out"] and not findings.problems:
+        _write_summary(result, Path(config["out"]))
+    return result
 
 
-def _write_summary(cohort: Cohort, path: Path) -> None:
+def _write_summary(result: Check, path: Path) -> None:
     """Nothing in it depends on the recipe, so the DVC stages after `check` do not rerun for a new model."""
     if path.suffix != ".json":
         raise InputError(f"check writes JSON: end out={path} with .json.")
-    counts = {"patients": len(set(cohort.patients)), "rows": len(cohort), "events": int(cohort.events.sum())}
-    summary = {"format": 1, **counts, "exclusions": [asdict(exclusion) for exclusion in cohort.exclusions]}
+    counts = {name: result.counts[name] for name in ("patients", "rows", "events")}
+    summary = {"format": 1, **counts, "exclusions": list(map(asdict, result.findings.exclusions))}
     with replacing(path) as scratch:
         scratch.write_text(json.dumps(summary, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")

@@ -21,8 +21,7 @@ def demo(folder: str | Path = "radstudy-demo", patients: int = 200, say: Callabl
         raise InputError(f"{folder} has files of its own. Give the demo a new folder with --folder.")
     (folder / _MARK).parent.mkdir(parents=True, exist_ok=True)
     (folder / _MARK).touch()
-    own_store = {key: value for key, value in os.environ.items() if key != "MLFLOW_TRACKING_URI"}
-    with chdir(folder), mock.patch.dict(os.environ, own_store, clear=True):
+    with chdir(folder), mock.patch.dict(os.environ, MLFLOW_TRACKING_URI="", MLFLOW_EXPERIMENT_NAME=""):
         say(f"1/6 Generating {patients} patients. They are not real: a survival signal is planted in their tumours.")
         manifest = write_cohort(Path("scans"), patients, seed=0)
         say("2/6 Extracting features. The first use also compiles the kernels.")

@@ -12,7 +12,7 @@ from radstudy.data.errors import InputError, listed
 from radstudy.study.evaluation import Evaluation, cohort_for_model, evaluate_model, recalibrated
 from radstudy.study.facts import summary_tables
 from radstudy.study.outputs import View, make_outputs
-from radstudy.tracking.evaluations import holdout_looks, log_evaluation
+from radstudy.tracking.evaluations import evaluated_scopes, holdout_looks, log_evaluation
 from radstudy.tracking.finish import model_of
 from radstudy.tracking.promotion import register_recalibrated
 from radstudy.tracking.registry import Version, check_names
@@ -56,6 +56,8 @@ def evaluate(
         external = _external_config(config, overrides, config_dir)
         label = name or external["name"] or Path(as_names(external["cohort"]["path"])[0]).stem
         scope, development = f"external/{_metric_name(label)}", None
+        if not (name or external["name"]) and scope in evaluated_scopes(record):
+            _refuse_namesake(record, scope, external["cohort"]["path"])
         cohort = cohort_for_model(external, model, record.json("cv/facts.json")["fingerprints"])
         _refuse_known_ids(cohort, used)
         with suppress(InputError):  # the model can be evaluated where its training files are not
@@ -91,6 +93,16 @@ def _external_config(config: dict, overrides: tuple[str, ...], config_dir: str |
     if not cohort["path"]:
         raise InputError("Name the external cohort's file with cohort.path=FILE.")
     return {**config, "cohort": cohort, "name": fresh["name"], "workers": fresh["workers"]}
+
+
+def _refuse_namesake(run: RunRecord, scope: str, path: str | list[str]) -> None:
+    """Two hospitals' files may both be features.csv, and the second's results would replace the first's."""
+    earlier = as_names(run.json(f"{scope}/evaluation.json")["cohort"]["path"])
+    if Path(earlier[0]).resolve() != Path(as_names(path)[0]).resolve():
+        raise InputError(
+            f"{scope} holds this run's results on {earlier[0]}. Give the new cohort a --name of its own, "
+            f"or replace them with --name {scope.removeprefix('external/')}."
+        )
 
 
 def _refuse_known_ids(cohort: Cohort, used: dict) -> None:

@@ -2,6 +2,7 @@
 
 import filecmp
 import os
+import re
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,6 +37,8 @@ def init(folder: str | Path, *overrides: str, config_dir: str | Path | None = No
     The study is of scans, unless `cohort=table` or the file in `cohort.path` says otherwise. Tables from elsewhere
     are copied into its data/; scans stay where they are.
     """
+    if re.match(r"[\w.+/]+=", str(folder)):
+        raise InputError(f"Name the study's folder before its settings: radstudy init DIR {folder} ...")
     folder, composer = Path(os.path.abspath(folder)), Composer(overrides, config_dir)  # noqa: PTH100
     config, given = composer.single_config(), composer.overrides.fixed_values
     if kept := {key: value for key, value in given.items() if masked(value, key) != value}:

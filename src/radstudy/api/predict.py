@@ -8,7 +8,7 @@ import pandas as pd
 from radstudy.api._models import open_model
 from radstudy.data.errors import InputError
 from radstudy.data.problems import Findings
-from radstudy.data.tables import write_table
+from radstudy.data.tables import check_table_name, write_table
 from radstudy.study.inputs import as_trained, read_inputs
 
 
@@ -27,6 +27,8 @@ def predict(
     """
     if out is not None and not isinstance(data, pd.DataFrame) and Path(out).resolve() == Path(data).resolve():
         raise InputError(f"--out would overwrite the input {data}. Name another file.")
+    if out is not None:
+        check_table_name(Path(out))
     fitted, findings = open_model(model, trust).fitted, Findings()
     if isinstance(data, pd.DataFrame):
         predictions = fitted.predict(as_trained(fitted, data), "The table", times, contributions)

@@ -9,7 +9,7 @@ from radstudy.tracking.aliases import check_reason
 from radstudy.tracking.gates import gate_settings
 from radstudy.tracking.promotion import Promotion, promote_run
 from radstudy.tracking.registry import check_names, find_version
-from radstudy.tracking.runs import find_finished
+from radstudy.tracking.runs import find_finished, is_record
 from radstudy.tracking.store import Store
 
 
@@ -30,7 +30,7 @@ def promote(
     check_names(name, alias)
     check_reason(reason)
     settings, store, source = gate_settings(gates, config_dir), Store(), None
-    if ("@" in run or "/" in run) and not Path(run).is_dir():
+    if ("@" in run or "/" in run) and not is_record(run):
         source = find_version(store, run)
         if source.run is None:
             raise InputError(

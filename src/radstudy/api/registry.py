@@ -60,7 +60,7 @@ class Registry:
 
     def history(self, name: str) -> pd.DataFrame:
         """Who moved which alias, when and why."""
-        require_name(store := Store(), name)
+        require_name(store := Store(), name := name.partition("@")[0])
         rows = [asdict(move) | {"forced": ", ".join(dict.fromkeys(move.overridden))} for move in history(store, name)]
         columns = ["time", "user", "action", "alias", "version", "previous", "forced", "reason"]
         return pd.DataFrame(rows, columns=columns, dtype=object)

@@ -5,9 +5,10 @@ from pathlib import Path
 from radstudy.data.errors import InputError
 from radstudy.data.files import replacing
 from radstudy.study.report.page import page
-from radstudy.tracking.record import RunWriter
+from radstudy.tracking.record import Entry
 from radstudy.tracking.reports import reported_run, stored_run
 from radstudy.tracking.store import Store
+from radstudy.tracking.writer import RunWriter
 
 
 def report(run: str | Path, out: str | Path | None = None) -> Path:
@@ -23,5 +24,5 @@ def report(run: str | Path, out: str | Path | None = None) -> Path:
     path = Path(out or f"report-{record.id[:8]}.html")
     with replacing(path) as scratch:
         scratch.write_text(html, encoding="utf-8")
-    RunWriter(record.store, record.id).files({"report.html": html})
+    RunWriter(record.store, record.run).write(Entry({"report.html": html}))
     return path

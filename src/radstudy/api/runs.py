@@ -18,10 +18,13 @@ def runs(sweep: str | None = None, limit: int | None = None) -> pd.DataFrame:
 
     It shows cross-validated scores only, so that nobody picks a model by its hold-out score.
     """
-    if limit is not None and limit < 0:
-        raise InputError(f"--limit cannot be negative, as {limit} is.")
+    if limit is not None and limit < 1:
+        raise InputError(f"--limit must be 1 or more, not {limit}.")
     store = Store()
-    records = list_runs(store, sweep and find_run(store, sweep).id, _METRICS, [KIND, STATE, OUTCOME, LOOK])
+    parent = find_run(store, sweep) if sweep else None
+    if parent and parent.tags.get(KIND) != "sweep":
+        raise InputError(f"Run {parent.id[:8]} is no sweep, so it has no trials. `radstudy runs` lists the sweeps.")
+    records = list_runs(store, parent.id if parent else None, limit, _METRICS, [KIND, STATE, OUTCOME, LOOK])
     table = pd.DataFrame([_row(record) for record in records], columns=[*_COLUMNS, "evaluated"])
     newest = table.groupby("cohort")["started"].transform("max")
     order = table.assign(newest=newest).sort_values(["newest", "score", "started"], ascending=False).index

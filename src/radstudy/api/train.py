@@ -1,6 +1,5 @@
 """radstudy train"""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from radstudy.api._launch import launched
@@ -10,11 +9,12 @@ from radstudy.study.outputs import makers
 from radstudy.study.study import Config, Study
 from radstudy.study.sweep import Sweeper
 from radstudy.tracking.finish import finish
-from radstudy.tracking.record import RunWriter
+from radstudy.tracking.record import config_entry, inputs_entry, result_entry
 from radstudy.tracking.run_folder import check_destination, write_run_folder
 from radstudy.tracking.runs import RunRecord, get_run
 from radstudy.tracking.store import Store
 from radstudy.tracking.sweeps import SweepWriter
+from radstudy.tracking.writer import RunWriter
 
 
 def train(*overrides: str, multirun: bool = False, config_dir: str | Path | None = None) -> RunRecord:
@@ -29,11 +29,7 @@ def train(*overrides: str, multirun: bool = False, config_dir: str | Path | None
         check_destination(Path(config["out"]))
     with launched(composer):
         if multirun or "sweep" in config["choices"]:
-
-            def sweep(arguments: Sequence[str]) -> RunRecord:
-                return _sweep(Composer(arguments, config_dir))
-
-            run = composer.multirun(sweep)
+            run = composer.multirun(lambda arguments: _sweep(composer))
         else:
             run = _single(composer)
     if config["out"]:
@@ -48,15 +44,18 @@ def _single(composer: Composer) -> RunRecord:
     study.recipe(config)  # a mistake in it is no run
     store = Store(create=True)
     with store.writing(), RunWriter.start(store, _name(config, "selector", "model"), "run").ending() as writer:
-        writer.config(config)
-        writer.inputs(config, study.cohort, composer.overrides.all)
+        writer.write(config_entry(config), inputs_entry(config, study.cohort, composer.overrides.all))
         result = study.run(config)
-        writer.result(result)
+        writer.write(result_entry(result))
         finish([writer], result)
     return get_run(store, writer.id)
 
 
 def _sweep(composer: Composer) -> RunRecord:
+    if storage := composer.config()["sweep"]["storage"]:
+        from radstudy.validation.search import check_storage
+
+        check_storage(str(storage))
     sweeper = Sweeper(composer)
     makers(sweeper.config["outputs"])
     store = Store(create=True)
@@ -66,7 +65,8 @@ def _sweep(composer: Composer) -> RunRecord:
     with store.writing():
         writer = SweepWriter(store, sweeper, str(sweeper.config["name"] or f"{recipe} {kind}".strip()))
         with writer.parent.ending():
-            writer.parent.inputs(sweeper.first_study.config, sweeper.first_study.cohort, composer.overrides.all)
+            first = sweeper.first_study
+            writer.parent.write(inputs_entry(first.config, first.cohort, composer.overrides.all))
             label = f"Trials ({writer.resumed} resumed)" if writer.resumed else "Trials"
             for trial in progress(sweeper.run(writer.recall, writer.parent.id), label, sweeper.size):
                 writer.record(trial)

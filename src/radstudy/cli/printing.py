@@ -1,11 +1,10 @@
 """Results as text for a terminal."""
 
+import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from radstudy.data.errors import listed
-
-_NAMES = {"c_index": "C-index", "auc": "AUC"}
 
 
 def print_scores(metrics: Mapping[str, float], scope: str) -> None:
@@ -13,7 +12,7 @@ def print_scores(metrics: Mapping[str, float], scope: str) -> None:
     names = [
         key.removeprefix(f"{scope}/") for key in metrics if key.startswith(f"{scope}/") and f"{key}_low" in metrics
     ]
-    names.sort(key=lambda name: (name not in _NAMES, "clinical" not in name, "volume" not in name, name))
+    names.sort(key=lambda name: (name not in ("c_index", "auc"), "clinical" not in name, "volume" not in name, name))
     for name in names:
         value, low, high = (metrics[f"{scope}/{name}{ending}"] for ending in ("", "_low", "_high"))
         print(f"  {scope}/{name:<{max(map(len, names))}} {value:7.3f}  (95% CI {low:.3f} to {high:.3f})")
@@ -26,10 +25,14 @@ def print_remarks(exclusions: Iterable[Mapping[str, Any]], notes: Iterable[str],
         print(f"Note: {note}")
 
 
+def print_json(values: Mapping[str, Any]) -> None:
+    print(json.dumps(values, ensure_ascii=False, indent=1))
+
+
 def print_table(table: Any, as_json: bool = False) -> None:
     """A data frame, with text to the left and numbers to three places."""
     if as_json:
-        print(table.to_json(orient="records", date_format="iso", force_ascii=False, indent=1))
+        print(table.to_json(orient="records", date_format="iso", double_precision=15, force_ascii=False, indent=1))
         return
     cells = {name: [name, *map(_cell, table[name])] for name in table}
     widths = {name: max(map(len, column)) for name, column in cells.items()}

@@ -19,7 +19,8 @@ from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
 from radstudy.config.overrides import Overrides, flattened, parse_overrides
-from radstudy.data.errors import InputError, one_of, suggest
+from radstudy.config.shape import check_shape
+from radstudy.data.errors import InputError, nearest, one_of, suggest
 
 Config = dict[str, Any]
 
@@ -33,14 +34,18 @@ class _Composed(NamedTuple):
     hydra: DictConfig
 
 
+def own_configs(config_dir: str | Path | None) -> Path:
+    if config_dir is not None and not Path(config_dir).is_dir():
+        raise InputError(f"--config-dir {config_dir} is not a folder. Check the path.")
+    return Path(config_dir or "conf")
+
+
 class Composer:
     """Composes from `config_dir` (by default ./conf, if there is one) and then from the built-in configs."""
 
     def __init__(self, overrides: Sequence[str] = (), config_dir: str | Path | None = None) -> None:
-        if config_dir is not None and not Path(config_dir).is_dir():
-            raise InputError(f"--config-dir {config_dir} is not a folder.")
         setup_globals()
-        self.config_dir = Path(config_dir or "conf").resolve()
+        self.config_dir = own_configs(config_dir).resolve()
         search_path = create_config_search_path(None)
         for folder in dict.fromkeys([BUILT_IN, self.config_dir]):
             if folder.is_dir():
@@ -48,10 +53,14 @@ class Composer:
         self._loader = ConfigLoaderImpl(search_path)
         self._groups = set(self._loader.list_groups("")) - {"hydra"}
         self._composed: dict[tuple[str, ...], _Composed] = {}
+        self._copies: dict[tuple[str, ...], DictConfig] = {}
         self.overrides: Overrides = parse_overrides([self._unchosen(text) for text in overrides], self._loader)
         for group in self._groups.intersection(self.overrides.axes):
             for option in self.overrides.axes[group].get("choices", [None]):
-                one_of(group, option, self._loader.get_group_options(group, ObjectType.CONFIG))
+                one_of(group, option, self._options(group))
+        for group in self._groups.intersection(self.overrides.fixed_values):
+            if not isinstance(option := self.overrides.fixed_values[group], str | None):
+                one_of(group, option, self._options(group))
 
     def config(self, values: Mapping[str, Any] | None = None) -> Config:
         """The resolved settings, with a trial's `values` on top. `choices` records each group's option."""
@@ -59,11 +68,14 @@ class Composer:
         picked = tuple(f"{key}={value}" for key, value in values.items() if key in self._groups)
         composed = self._compose(picked)
         with _explained():
-            config = copy.deepcopy(composed.job)
+            # Copying is slow too. Trials that set the same keys overwrite each other's values, so can share a copy.
+            if (keys := (*picked, *values)) not in self._copies:
+                self._copies[keys] = copy.deepcopy(composed.job)
             for key, value in values.items():
                 if key not in self._groups:
-                    _update(config, key, value)
-            plain: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+                    _update(self._copies[keys], key, value)
+            plain: Any = OmegaConf.to_container(self._copies[keys], resolve=True, throw_on_missing=True)
+        check_shape(plain)
         chosen = composed.hydra.runtime.choices
         return {**plain, "choices": {group: chosen[group] for group in sorted(self._groups) if chosen.get(group)}}
 
@@ -82,16 +94,24 @@ class Composer:
 
     def multirun(self, task: Any) -> Any:
         """Start a Hydra multirun, whose sweeper hands the overrides to `task`."""
-        self._compose(())  # so that a mistake is explained in our words
+        one_of("hydra/sweeper", self._compose(()).hydra.runtime.choices["hydra/sweeper"], ["radstudy"])
         return Hydra("radstudy", self._loader).multirun("config", task, self.overrides.all, False)
+
+    def _options(self, group: str) -> list[str]:
+        options = self._loader.get_group_options(group, ObjectType.CONFIG)
+        return [
+            name for name in options if (group, name) != ("hydra/launcher", "basic")
+        ]  # Hydra's, which we cannot use
 
     def _unchosen(self, text: str) -> str:
         """Hydra refuses GROUP=null, which for a group that fills a step can only mean leaving that step out."""
         group, _, option = text.partition("=")
+        if re.fullmatch(r"~(cohort|sweep|baseline|hydra\.launcher)\.\w+", group):
+            raise InputError(f"{group[1:]} cannot be removed. To leave it unset, write {group[1:]}=null.")
         if group not in self._groups or option != "null":
             return text
         if group not in _OPTIONAL_GROUPS:
-            raise InputError(f"{group} cannot be null. {suggest('', self._loader.get_group_options(group))}")
+            raise InputError(f"{group} cannot be null. {suggest('', self._options(group))}")
         return _OPTIONAL_GROUPS[group]
 
     def _compose(self, picked: tuple[str, ...]) -> _Composed:
@@ -117,8 +137,7 @@ class Composer:
         cause = error.__cause__
         if isinstance(cause, MissingConfigException) and cause.missing_cfg_file:
             group, _, option = cause.missing_cfg_file.rpartition("/")
-            options = self._loader.get_group_options(group, ObjectType.CONFIG)
-            return InputError(f"There is no {group} named {option!r}. {suggest(option, options)}")
+            return InputError(f"There is no {group} named {option!r}. {suggest(option, self._options(group))}")
         if unknown := re.match(r"Could not override '([^']+)'", str(error)):
             groups = [override for override in overrides if override.split("=")[0] in self._groups]
             whole = self._loader.load_configuration("config", groups, RunMode.RUN, from_shell=False)
@@ -130,7 +149,10 @@ def _update(config: DictConfig, key: str, value: Any) -> None:
     try:
         OmegaConf.update(config, key.lstrip("+"), value, merge=False, force_add=key.startswith("+"))
     except OmegaConfBaseException as error:
-        raise InputError(f"{_unknown_key(key, config, set())} Is this sweep meant for another recipe?") from error
+        plain: Any = OmegaConf.to_container(config)
+        near = nearest(key, flattened(plain), 0.8)
+        hint = f"Did you mean {near!r}?" if near else "Is this sweep meant for another recipe?"
+        raise InputError(f"There is no setting {key!r} to sweep. {hint}") from error
 
 
 def _unknown_key(key: str, config: DictConfig, groups: set[str]) -> InputError:
@@ -143,5 +165,5 @@ def _unknown_key(key: str, config: DictConfig, groups: set[str]) -> InputError:
 def _explained() -> Iterator[None]:
     try:
         yield
-    except (HydraException, OmegaConfBaseException, YAMLError) as error:
+    except (HydraException, OmegaConfBaseException, YAMLError, UnicodeDecodeError) as error:
         raise InputError(str(error).split("\nConfig search path")[0].strip()) from error

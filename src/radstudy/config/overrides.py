@@ -1,6 +1,7 @@
 """Hydra's override grammar: fixed values, and the axes of a sweep."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,7 +13,10 @@ from hydra.errors import HydraException
 
 from radstudy.data.errors import InputError
 
-_OPEN_MAPS = ("cohort.regions.", "cohort.endpoints.", "cohort.groups.")  # users name their keys, so no + is needed
+_OPEN_MAPS = (  # users name their keys, so no + is needed
+    *("cohort.regions.", "cohort.endpoints.", "cohort.groups."),
+    *("extraction.features.", "extraction.per_filter.", "preprocessing.steps.normalise.peaks."),
+)
 MAX_TRIALS = 10_000
 
 
@@ -74,6 +78,8 @@ def _parse(text: str, loader: ConfigLoader | None) -> Override:
 
 def _axis(override: Override) -> dict[str, Any]:
     sweep = override.value()
+    if re.match(r"(hydra|out|sweep)\b", override.key_or_group):
+        raise InputError(f"{override.key_or_group} takes one value, since it holds for a whole sweep.")
     if isinstance(sweep, IntervalSweep):
         return {"low": sweep.start, "high": sweep.end, "log": "log" in sweep.tags}
     choices = []
@@ -81,4 +87,6 @@ def _axis(override: Override) -> dict[str, Any]:
         choices.append(Override._convert_value(choice))
         if len(choices) > MAX_TRIALS:
             raise InputError(f"{override.key_or_group} has over {MAX_TRIALS:,} values, the limit for a sweep.")
+    if not choices:
+        raise InputError(f"{override.input_line} gives no value to sweep. Widen it.")
     return {"choices": choices}

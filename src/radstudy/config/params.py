@@ -1,8 +1,11 @@
 """Overrides from params.yaml, the file of settings that DVC compares and edits."""
 
 from pathlib import Path
+from typing import Any
 
 import yaml
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
 
 from radstudy.config.overrides import as_override, flattened
 from radstudy.data.errors import InputError, suggest
@@ -18,10 +21,10 @@ def overrides_of(section: str) -> list[str]:
     file, _, name = section.rpartition(":")
     path = Path(file or PARAMS)
     try:
-        sections = yaml.safe_load(path.read_bytes())
+        sections: Any = OmegaConf.to_container(OmegaConf.load(path))  # to PyYAML, DVC's 1e-05 would be text
     except FileNotFoundError as error:
         raise InputError(f"There is no {path} in {Path.cwd()}. `radstudy init` makes a study with one.") from error
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, OmegaConfBaseException, UnicodeDecodeError) as error:
         raise InputError(f"{path} is not valid YAML: {error}") from error
     names = list(map(str, sections)) if isinstance(sections, dict) else []
     if name not in names:

@@ -2,6 +2,7 @@
 
 import difflib
 import importlib
+import shlex
 from collections.abc import Iterable, Sequence
 from types import ModuleType
 
@@ -10,13 +11,19 @@ class InputError(ValueError):
     """Bad input. The message names the file, patient or key, and the remedy. The command exits with status 2."""
 
 
+def nearest(word: str, choices: Iterable[str], likeness: float = 0.6) -> str | None:
+    """The choice that a mistyped word most resembles, if any does."""
+    by_lower = {choice.lower(): choice for choice in choices}
+    near = difflib.get_close_matches(word.lower(), by_lower, 1, likeness)
+    return by_lower[near[0]] if near else None
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A sentence offering the near match for a mistyped word, or else the valid choices."""
-    by_lower = {choice.lower(): choice for choice in choices}
-    near = difflib.get_close_matches(word.lower(), by_lower, n=1)
-    if near:
-        return f"Did you mean {by_lower[near[0]]!r}?"
-    return f"Choose from: {listed(list(by_lower.values()), 12)}." if by_lower else "There is none to choose from."
+    valid = list(dict.fromkeys(choices))
+    if near := nearest(word, valid):
+        return f"Did you mean {near!r}?"
+    return f"Choose from: {listed(valid, 12)}." if valid else "There is none to choose from."
 
 
 def listed(names: Sequence[object], most: int = 6) -> str:
@@ -37,6 +44,15 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
-        raise InputError(
-            f"This needs {error.name}, which is not installed. In the radstudy checkout, run: pip install '.[{extra}]'"
-        ) from error
+        raise missing_extra(error.name or module, extra) from error
+
+
+def missing_extra(module: str, extra: str) -> InputError:
+    """radstudy is on no package index, so the command names the extra's own libraries, which works from anywhere."""
+    from importlib.metadata import requires
+
+    lack = f"This needs {module}, of the extra `{extra}`."
+    if extra == "pyradiomics":  # pip cannot build it
+        return InputError(f"{lack} With a compiler, in radstudy's checkout, run: uv sync -p 3.11 --extra {extra}")
+    needed = [line.partition(";")[0] for line in requires("radstudy") or [] if line.endswith(f"extra == '{extra}'")]
+    return InputError(f"{lack} Run: pip install {shlex.join(needed)}")

@@ -13,7 +13,7 @@ from radstudy.data.files import cache_root, digest, replacing
 FORMAT = 1
 
 
-def held_out(cohort: Cohort, share: float, path: Path, record: bool = True) -> list[str]:
+def held_out(cohort: Cohort, share: float, path: Path) -> list[str]:
     """The cohort's hold-out patients. Those whom the file does not know yet are assigned, and recorded in it.
 
     Newcomers go by a hash of their id, within events and non-events, until `share` of each is held out. So two
@@ -30,7 +30,7 @@ def held_out(cohort: Cohort, share: float, path: Path, record: bool = True) -> l
             new = sorted((patient for patient in ids if patient not in sides), key=digest)
             owed = round(share * len(ids)) - sum(sides.get(patient, False) for patient in ids)
             sides |= {patient: place < owed for place, patient in enumerate(new)}
-        if record and len(sides) > before:
+        if len(sides) > before:
             _write(path, sides)
     return [patient for patient in patients if sides[patient.casefold()]]
 
@@ -39,11 +39,13 @@ def _read(path: Path) -> dict[str, bool]:
     if not path.exists():
         return {}
     try:
-        stored = json.loads(path.read_text(encoding="utf-8"))
+        stored = json.loads(path.read_bytes())
         if stored["format"] > FORMAT:
             raise InputError(f"{path} was written by a newer radstudy. Upgrade to use it.")
-        return dict.fromkeys(stored["holdout"], True) | dict.fromkeys(stored["development"], False)
-    except (json.JSONDecodeError, KeyError, TypeError) as error:
+        return {
+            patient.casefold(): side == "holdout" for side in ("holdout", "development") for patient in stored[side]
+        }
+    except (json.JSONDecodeError, UnicodeDecodeError, AttributeError, KeyError, TypeError) as error:
         raise InputError(
             f"{path} is damaged, and a new hold-out could hold patients already trained on. Restore the file from "
             "version control; each run's cohort.json also lists both sides."

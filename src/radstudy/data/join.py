@@ -1,26 +1,32 @@
 """Joining a cohort's tables by patient, and by scan where they have one."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import pandas as pd
 
 from radstudy.data.cohort_settings import CohortSettings, matching
 from radstudy.data.errors import listed
+from radstudy.data.feature_table import read_record
 from radstudy.data.problems import Findings
 from radstudy.data.tables import find_column
 
 
 def keyed(source: str, table: pd.DataFrame, settings: CohortSettings, findings: Findings) -> pd.DataFrame:
     """The table with its id as the column `patient`, indexed by patient (in lower case) and scan ('' if none)."""
-    present = matching(table.columns, settings.id) or settings.id
-    table = table.rename(columns={find_column(table.columns, present[0], source): "patient"}, copy=False)
+    present = [name for name in settings.id if matching(table.columns, [name])] or settings.id
+    column = find_column(table.columns, present[0], source)
+    if column != "patient" and "patient" in table:  # such as a name beside the id: never a feature
+        table = table.drop(columns="patient")
+    table = table.rename(columns={column: "patient"}, copy=False)
     if table["patient"].isna().any():
         rows = table.index[table["patient"].isna()]
         findings.problems.append(f"{source} has no patient id in row {listed(rows)}. Fill it in or delete the row.")
         table = table[table["patient"].notna()]
     patient = table["patient"].str.casefold()
     scan = matching(table.columns, [settings.scan or "scan"])
-    if not scan and (settings.date or patient.duplicated().any()):
+    by_date = not scan and (settings.date or patient.duplicated().any())
+    if by_date:
         scan = matching(table.columns, [settings.date or "date"])
     key = pd.MultiIndex.from_arrays([patient, table[scan[0]].fillna("") if scan else [""] * len(table)])
     if key.has_duplicates:
@@ -31,7 +37,7 @@ def keyed(source: str, table: pd.DataFrame, settings: CohortSettings, findings: 
             "tells a patient's scans apart with cohort.scan=COLUMN."
         )
         table, key = table[~key.duplicated()], key[~key.duplicated()]
-    return table.set_axis(key.set_names(["id", "visit"]), copy=False)
+    return table.set_axis(key.set_names(["id", "date" if by_date and scan else "scan"]), copy=False)
 
 
 def joined(tables: Sequence[tuple[str, pd.DataFrame]], settings: CohortSettings, findings: Findings) -> pd.DataFrame:
@@ -39,6 +45,8 @@ def joined(tables: Sequence[tuple[str, pd.DataFrame]], settings: CohortSettings,
     parts = [(source, keyed(source, table, settings, findings)) for source, table in tables]
     spelled = {name.casefold(): name for _, part in parts for name in part["patient"]}
     dropped = [name.casefold() for name in settings.drop]
+    for source, _ in tables if dropped else []:  # `extract` leaves them out of its table, and records that
+        spelled = {name.casefold(): name for name in (read_record(Path(source)) or {}).get("dropped", [])} | spelled
     if unknown := [name for name in settings.drop if name.casefold() not in spelled]:
         findings.problems.append(
             f"cohort.drop names {listed(unknown)}, not in the cohort. Put ids like '007' in quotes."
@@ -50,8 +58,8 @@ def joined(tables: Sequence[tuple[str, pd.DataFrame]], settings: CohortSettings,
     first, table = parts[0]
     for source, other in parts[1:]:
         wanted = aligned_key(table, other)
-        _unmatched(row_names(table[~wanted.isin(other.index)]), first, source, settings, findings)
-        _unmatched(row_names(other[~other.index.isin(wanted)]), source, first, settings, findings)
+        _unmatched(table[~wanted.isin(other.index)], first, source, settings, findings)
+        _unmatched(other[~other.index.isin(wanted)], source, first, settings, findings)
         table = table[wanted.isin(other.index)]
         other = other.reindex(aligned_key(table, other)).set_axis(table.index).drop(columns="patient")
         shared = other.columns.intersection(table.columns)
@@ -80,14 +88,23 @@ def row_names(table: pd.DataFrame) -> list[str]:
     ]
 
 
+def keyed_by_date(table: pd.DataFrame) -> bool:
+    """A scan's date can identify a patient, so it may stand in a message but not in what a run stores."""
+    return table.index.names[1] == "date"
+
+
+def undated_names(table: pd.DataFrame) -> list[str]:
+    return table["patient"].tolist() if keyed_by_date(table) else row_names(table)
+
+
 def _has_scans(table: pd.DataFrame) -> bool:
     return bool((table.index.get_level_values(1) != "").any())
 
 
-def _unmatched(rows: list[str], source: str, lacking: str, settings: CohortSettings, findings: Findings) -> None:
-    if rows and settings.unmatched == "stop":
+def _unmatched(rows: pd.DataFrame, source: str, lacking: str, settings: CohortSettings, findings: Findings) -> None:
+    if len(rows) and settings.unmatched == "stop":
         findings.problems.append(
-            f"{len(rows)} unmatched ids are in {source} but not in {lacking}: {listed(rows)}. "
+            f"{len(rows)} unmatched ids are in {source} but not in {lacking}: {listed(row_names(rows))}. "
             "Correct them, or leave them out with cohort.unmatched=drop."
         )
-    findings.exclude(f"in {source} but not in {lacking}", rows)
+    findings.exclude(f"in {source} but not in {lacking}", undated_names(rows))

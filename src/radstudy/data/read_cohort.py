@@ -9,7 +9,7 @@ from radstudy.data.cells import numbers, words
 from radstudy.data.cohort import Cohort
 from radstudy.data.cohort_settings import DAYS_IN, CohortSettings, matching
 from radstudy.data.errors import InputError
-from radstudy.data.join import joined, row_names
+from radstudy.data.join import joined, keyed_by_date, row_names
 from radstudy.data.outcome import at_horizon, survival_outcome
 from radstudy.data.problems import Findings
 from radstudy.data.read_features import (
@@ -65,6 +65,9 @@ def read_cohort(
     if outcome.keys() not in ({"label"}, {"time", "event"}):
         return None
 
+    if keyed_by_date(table) and "day" in rows:
+        rows["scan"] = rows.groupby("patient")["day"].rank("first", na_option="bottom").astype(int).astype(str)
+        names = pd.Index(rows["patient"] + " (scan " + rows["scan"] + ")")
     known = ~np.isnan(list(outcome.values())).any(axis=0)
     findings.exclude("no outcome", names[~known].tolist())
     horizon = None if horizon_days is None or "label" in outcome else horizon_days / DAYS_IN[settings.time_unit]

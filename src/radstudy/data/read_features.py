@@ -10,7 +10,7 @@ import pandas as pd
 from radstudy.data.cells import mostly_numbers, numbers
 from radstudy.data.cohort_settings import CohortSettings, as_names, matching
 from radstudy.data.errors import InputError, listed, suggest
-from radstudy.data.join import aligned_key, keyed, row_names
+from radstudy.data.join import aligned_key, keyed, row_names, undated_names
 from radstudy.data.problems import Findings
 from radstudy.data.tables import read_table
 
@@ -88,7 +88,7 @@ def read_readings(
             wanted = aligned_key(table, other)
             if not wanted.isin(other.index).any():
                 raise InputError(f"{path} shares no patient with the cohort. Check its ids.")
-            findings.exclude(f"only in the repeat reading {path}", row_names(other[~other.index.isin(wanted)]))
+            findings.exclude(f"only in the repeat reading {path}", undated_names(other[~other.index.isin(wanted)]))
             readings.append(numeric_block(other, features, row_names(other), path))
             readings[-1] = pd.DataFrame(readings[-1], other.index).reindex(wanted).to_numpy()
     return tuple(readings)

@@ -23,7 +23,8 @@ MAX_CELLS = 200_000_000
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "not available")
 NO_NUMBER = ("-", "?", ".")  # missing among numbers, but a value of their own in a column of + and -
 _LINES_BEFORE_HEADER = 20
-_FORMULA_START = r"[=+\-@\t\r]"
+_EXCEL_COLUMNS = 16_384
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
 def read_table(path: Path, text: Collection[str] | None = ()) -> pd.DataFrame:
@@ -47,25 +48,43 @@ def read_table(path: Path, text: Collection[str] | None = ()) -> pd.DataFrame:
     return _tidied(table, wanted, unquote=path.suffix.lower() != ".parquet")
 
 
+def check_table_name(path: Path) -> None:
+    """For a command to call before its long work."""
+    if path.suffix.lower() not in (".csv", ".tsv", ".xlsx", ".parquet") or path.is_dir():
+        raise InputError(f"Cannot write {path}: end its name with .csv, .tsv, .xlsx or .parquet.")
+
+
 def write_table(table: pd.DataFrame, path: Path) -> None:
     """Write a table whole or not at all, in the format of the file's ending."""
+    check_table_name(path)
     suffix = path.suffix.lower()
-    if suffix not in (".csv", ".tsv", ".xlsx", ".parquet"):
-        raise InputError(f"Cannot write {path}: end its name with .csv, .tsv, .xlsx or .parquet.")
     with replacing(path) as scratch:
         if suffix == ".parquet":
             table.to_parquet(scratch, index=False)
         elif suffix == ".xlsx":
-            inert(table).to_excel(scratch, index=False)
+            _write_excel(inert(table), scratch, path)
         else:
             inert(table).to_csv(scratch, index=False, sep="\t" if suffix == ".tsv" else ",")
+
+
+def _write_excel(table: pd.DataFrame, scratch: Path, path: Path) -> None:
+    from openpyxl.utils.exceptions import IllegalCharacterError
+
+    if table.shape[1] > _EXCEL_COLUMNS:
+        raise InputError(f"Excel cannot hold {table.shape[1]:,} columns. Write {path.with_suffix('.csv')} instead.")
+    try:
+        table.to_excel(scratch, index=False)
+    except IllegalCharacterError as error:
+        raise InputError(
+            f"Excel refuses a control character in the table. Write {path.with_suffix('.csv')}."
+        ) from error
 
 
 def inert(table: pd.DataFrame) -> pd.DataFrame:
     """Put an apostrophe before text that a spreadsheet would run as a formula. `read_table` takes it off."""
 
     def quoted(cell: object) -> object:
-        return f"'{cell}" if isinstance(cell, str) and re.match(f"'*{_FORMULA_START}", cell) else cell
+        return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
     safe = table.copy(deep=False)
     for name in table.select_dtypes(["object", "string", "category"]):
@@ -118,7 +137,10 @@ def _read_excel(path: Path, text: set[str] | None) -> pd.DataFrame:
     with zipfile.ZipFile(path) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
             raise InputError(f"{path} unpacks to over {MAX_BYTES >> 30} GiB, the limit for a table. Save it as CSV.")
-    sheets = pd.read_excel(path, None, header=None, dtype=object, na_filter=False, engine="openpyxl")
+    try:
+        sheets = pd.read_excel(path, None, header=None, dtype=object, na_filter=False, engine="openpyxl")
+    except (KeyError, SyntaxError) as error:  # a part is absent, or is not XML
+        raise InputError(f"{path} is not an Excel workbook, or is damaged. Save it again as .xlsx or CSV.") from error
     [first, cells], largest = next(iter(sheets.items())), max(sheets, key=lambda name: sheets[name].size)
     if sheets[largest].size > cells.size:
         raise InputError(
@@ -173,7 +195,7 @@ def _column_names(cells: Sequence[object], path: Path) -> list[str]:
 
 
 def _unquoted(cell: str) -> str:
-    return cell[1:] if re.match(f"'+{_FORMULA_START}", cell) else cell
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
 def _tidied(table: pd.DataFrame, text: set[str] | None, unquote: bool) -> pd.DataFrame:

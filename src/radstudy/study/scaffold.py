@@ -40,7 +40,9 @@ class Scaffold:
             "conf/cohort/study.yaml": self._cohort(),
             "params.yaml": self._params(),
             "dvc.yaml": "# `dvc repro` runs the stages whose inputs or settings changed.\n" + _yaml(self._pipeline()),
-            ".gitignore": "\n".join(["# Patients' data go to DVC, never to git.", *ignored, "/.radstudy/", ""]),
+            ".gitignore": "\n".join(
+                ["# Patients' data go to DVC, never to git.", *ignored, "/.radstudy/", "/dvc_plots/", ""]
+            ),
             "mlruns/.gitignore": "*\n!.gitignore\n",
         }
         if self.extracts:

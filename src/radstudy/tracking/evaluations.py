@@ -12,17 +12,18 @@ from radstudy.data.errors import InputError
 from radstudy.study.evaluation import Evaluation
 from radstudy.study.outputs import Outputs, write_outputs
 from radstudy.tracking.provenance import user
-from radstudy.tracking.record import RunWriter, scoped, with_baselines
+from radstudy.tracking.record import Entry, scoped, with_baselines
 from radstudy.tracking.runs import RunRecord
+from radstudy.tracking.writer import RunWriter
 
 LOOK = "radstudy.look."
 
 
 def log_evaluation(run: RunRecord, scope: str, evaluation: Evaluation, outputs: Outputs, config: dict) -> None:
     """The metrics go last, since they are what `promote` takes as proof of an evaluation."""
-    writer, cohort, now = RunWriter(run.store, run.id), evaluation.cohort, datetime.now(UTC)
+    writer, cohort, now = RunWriter(run.store, run.run), evaluation.cohort, datetime.now(UTC)
     look = {"scope": scope, "user": user(), "time": now.isoformat(timespec="seconds")}
-    writer.log(tags={f"{LOOK}{now:%Y%m%dT%H%M%S.%f}": json.dumps(look)})
+    writer.write(Entry(tags={f"{LOOK}{now:%Y%m%dT%H%M%S.%f}": json.dumps(look)}))
     record = {
         "cohort": masked(config["cohort"]),
         "patients": sorted(set(cohort.patients)),
@@ -35,10 +36,10 @@ def log_evaluation(run: RunRecord, scope: str, evaluation: Evaluation, outputs: 
     outputs = outputs | ({"shift": evaluation.shift} if len(evaluation.shift) else {})
     record |= {"metrics": metrics, "outputs": list(outputs)}  # an earlier look under this name may have left others
     table = with_baselines(evaluation.predictions.table(cohort), evaluation.baselines)
-    writer.files({"evaluation.json": record, "predictions.csv": table}, scope)
     with writer.folder(scope) as folder:
         write_outputs(outputs, folder)
-    writer.log(metrics, step=len(looks(run)))
+    files = {f"{scope}/evaluation.json": record, f"{scope}/predictions.csv": table}
+    writer.write(Entry(files, metrics), step=len(looks(run)))
 
 
 def looks(run: RunRecord) -> list[dict[str, str]]:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from radstudy.data.cohort import Cohort
 from radstudy.data.errors import InputError
 from radstudy.study.cohorts import load_cohort
 from radstudy.study.facts import model_facts, summary_tables
@@ -13,8 +12,9 @@ from radstudy.study.fitted_model import FittedModel
 from radstudy.study.outputs import View, make_outputs, write_outputs
 from radstudy.study.study import Result, Study
 from radstudy.tracking.models import link_model, load_logged_model, log_model
-from radstudy.tracking.record import RunWriter
+from radstudy.tracking.record import versions_entry
 from radstudy.tracking.runs import DATA, MODEL, RunRecord
+from radstudy.tracking.writer import RunWriter
 from radstudy.validation.cross_validation import FINAL
 from radstudy.validation.fingerprints import fingerprints
 
@@ -22,15 +22,14 @@ from radstudy.validation.fingerprints import fingerprints
 def development_view(result: Result) -> View:
     assert result.model is not None
     study = result.study
-    cohort, baselines = study.folds.cohort_for(FINAL), study.baseline_predictions
-    return View("cv", result.model, cohort, result.predictions, baselines, result.frequency, seed=study.seed)
+    shown = (study.folds.cohort_for(FINAL), result.predictions, study.baseline_predictions, result.frequency)
+    return View("cv", result.model, *shown, seed=study.seed, workers=study.folds.workers)
 
 
 def finish(writers: Sequence[RunWriter], result: Result) -> None:
     """Log the model, the recipe's outputs and a report's facts to the first run, and share them with the others."""
     assert result.model is not None
     first, *others = writers
-    model_id = log_model(first.store, first.id, result.model)
     view = development_view(result)
     outputs = make_outputs(result.config["outputs"], view) | summary_tables(view)
     if result.null_scores:
@@ -40,14 +39,16 @@ def finish(writers: Sequence[RunWriter], result: Result) -> None:
         write_outputs(outputs, folder)
         (folder / "facts.json").write_text(json.dumps(facts, ensure_ascii=False), encoding="utf-8")
         for other in others:
-            link_model(other.store, other.id, model_id)
-            other.store.client.log_artifacts(other.id, str(folder), "cv")
+            other.upload(folder, "cv")
+    model_id = log_model(first.store, first.id, result.model)  # last, as a run with a model is taken to have the rest
+    for other in others:
+        link_model(other.store, other.id, model_id)
 
 
-def study_of(run: RunRecord, cohort: Cohort | None = None) -> Study:
+def _study_of(run: RunRecord) -> Study:
     """The run's study, from its files as they are now. Stops if its development data have changed."""
     config = run.config()
-    study = Study(config, cohort or load_cohort(config), run.cohort()["development"])
+    study = Study(config, load_cohort(config), run.cohort()["development"])
     if study.digest != run.tags[DATA]:
         raise InputError(
             f"The data in {config['cohort']['path']} have changed since run {run.id[:8]}. Restore them, or train again."
@@ -58,7 +59,9 @@ def study_of(run: RunRecord, cohort: Cohort | None = None) -> Study:
 def model_of(run: RunRecord) -> FittedModel:
     """The run's model. A trial has none until it is first asked for."""
     if MODEL not in run.tags:
-        study = study_of(run)
-        finish([RunWriter(run.store, run.id)], study.run(study.config, control=False))
+        study = _study_of(run)
+        writer, result = RunWriter(run.store, run.run), study.run(study.config, control=False)
+        writer.write(versions_entry())
+        finish([writer], result)
         run = run.refreshed()
     return load_logged_model(run.store, run.tags[MODEL])

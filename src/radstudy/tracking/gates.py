@@ -8,13 +8,14 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 import yaml
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
-from radstudy.data.errors import InputError, listed, one_of
+from radstudy.config.compose import own_configs
+from radstudy.data.errors import InputError, listed, one_of, suggest
+from radstudy.data.validated import Checked, checked
 from radstudy.study.archive import ARCHIVE, load_model
 from radstudy.study.evaluation import cohort_for_model
 from radstudy.study.reload import input_table, largest_differences
-from radstudy.study.settings import checked
 from radstudy.tracking.evaluations import evaluated_scopes
 from radstudy.tracking.registry import Version
 from radstudy.tracking.runs import RunRecord
@@ -25,13 +26,12 @@ METRIC_NAMES = {"c_index": "C-index", "auc": "AUC"}
 _TOLERANCE = 1e-6
 
 
-class GateSettings(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
-    cohorts: list[str] = []  # holdout or external/NAME; by default every one that the run was evaluated on
+class GateSettings(Checked):
+    cohorts: list[str] = Field([])  # holdout or external/NAME; by default every one that the run was evaluated on
     external: bool = False  # whether one of them must be external
     min_events: int = Field(10, ge=1)
     above: float = Field(0.5, ge=0.5, lt=1)
-    beats: list[Literal["clinical", "volume"]] = []
+    beats: list[Literal["clinical", "volume"]] = Field([])
     margin: float = Field(0.0, ge=0, le=0.5)
 
 
@@ -46,7 +46,7 @@ class Gate:
 
 def gate_settings(given: Mapping[str, Any] | None, config_dir: str | Path | None = None) -> GateSettings:
     """The study's conf/gates.yaml, if it has one, under the settings given."""
-    path = Path(config_dir or "conf", "gates.yaml")
+    path = own_configs(config_dir) / "gates.yaml"
     try:
         values = {**(yaml.safe_load(path.read_bytes()) or {} if path.is_file() else {}), **(given or {})}
     except (yaml.YAMLError, TypeError) as error:
@@ -76,7 +76,9 @@ def evaluated(run: RunRecord, settings: GateSettings) -> Gate:
         return Gate("evaluated", False, "It has not been evaluated on held-out patients.", remedy, forceable=False)
     if absent := [scope for scope in settings.cohorts if scope not in scopes]:
         finding = f"It has been evaluated on {listed(scopes)}, but not on {listed(absent)}."
-        return Gate("evaluated", False, finding, f"Mend the setting `cohorts`. Or {remedy.lower()}", forceable=False)
+        return Gate(
+            "evaluated", False, finding, f"Mend the setting `cohorts`. {suggest(absent[0], scopes)}", forceable=False
+        )
     ignored = [scope for scope in scopes if scope not in judged_scopes(run, settings)]
     finding = f"Judged on {listed(judged_scopes(run, settings), 50)}"
     return Gate("evaluated", True, f"{finding}; not on {listed(ignored, 50)}." if ignored else f"{finding}.")

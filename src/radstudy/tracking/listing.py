@@ -1,45 +1,67 @@
-"""Many runs at once, with only the tags and metrics that a leaderboard shows."""
+"""Many runs at once, without the settings and scores that a leaderboard does not show."""
 
-import sqlite3
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import closing
 
 from mlflow.entities import Metric, Run, RunData, RunInfo, RunTag
+from sqlalchemy import NullPool, create_engine, text
 
-from radstudy.tracking.runs import KIND, PARENT, TOP_LEVEL, RunRecord
+from radstudy.tracking.runs import KIND, OUTCOME, PARENT, TOP_LEVEL, RunRecord
 from radstudy.tracking.store import Store
 
-_RUNS = """
-    SELECT run_uuid, name, status, start_time FROM runs JOIN tags USING (run_uuid)
-    WHERE experiment_id = ? AND lifecycle_stage = 'active' AND key = ? AND value {} ?
+_LISTED = """
+    FROM runs JOIN tags AS mark USING (run_uuid) {join}
+    WHERE experiment_id = :experiment AND lifecycle_stage = 'active' AND mark.key = :mark AND mark.value {sign} :value
 """
+_BEST_FIRST = ("metrics.`cv/c_index` DESC", "metrics.`cv/auc` DESC", "attributes.start_time DESC")
 
 
-def list_runs(store: Store, sweep: str | None, metrics: Sequence[str], tag_starts: Sequence[str]) -> list[RunRecord]:
+def list_runs(
+    store: Store, sweep: str | None, most: int | None, metrics: Sequence[str], tag_starts: Sequence[str]
+) -> list[RunRecord]:
     """The runs and sweeps, or one sweep's trials. They have at least these metrics, and the tags that start so.
 
-    MLflow's search builds an object for each setting of each run, so the study's own database is read directly.
+    MLflow's search builds an object for each setting of each run. So a database is read directly, and a server is
+    asked only for the runs that can be among the leaderboard's first `most`.
     """
-    if not store.is_local:
-        return [RunRecord(store, run) for run in store.search(f"tags.`{PARENT}` = '{sweep}'" if sweep else TOP_LEVEL)]
-    scores, tags = defaultdict(list), defaultdict(list)
-    with closing(sqlite3.connect(store.folder / "mlflow.db", timeout=60)) as database:
-        wanted = (PARENT, sweep) if sweep else (KIND, "trial")
-        rows = database.execute(_RUNS.format("=" if sweep else "!="), (store.experiment_id, *wanted)).fetchall()
-        for key in metrics:
-            for run, value in database.execute("SELECT run_uuid, value FROM latest_metrics WHERE key = ?", [key]):
-                scores[run].append(Metric(key, value, 0, 0))
-        for start in tag_starts:
-            for run, *tag in database.execute("SELECT run_uuid, key, value FROM tags WHERE key GLOB ?", [f"{start}*"]):
-                tags[run].append(RunTag(*tag))
+    if store.is_database:
+        runs = _from_database(store, sweep, metrics, tag_starts)
+    else:
+        runs = _from_server(store, f"tags.`{PARENT}` = '{sweep}'" if sweep else TOP_LEVEL, most)
+    return [RunRecord(store, run) for run in runs]
+
+
+def _from_server(store: Store, listed: str, most: int | None) -> list[Run]:
+    """The leaderboard takes cohorts by their newest run, so the newest runs show which cohorts come first."""
+    newest = store.search(listed, most)
+    if most is None or len(newest) < most:
+        return newest
+    leaders: list[Run] = []
+    for cohort in dict.fromkeys(run.data.tags.get(OUTCOME) for run in newest):
+        of_cohort = f"{listed} and tags.`{OUTCOME}` " + (f"= '{cohort}'" if cohort else "IS NULL")
+        if cohort:
+            leaders += store.search(f"{of_cohort} and attributes.status = 'FINISHED'", most - len(leaders), _BEST_FIRST)
+        leaders += store.search(of_cohort + " and attributes.status != 'FINISHED'" * bool(cohort), most - len(leaders))
+    return list({run.info.run_id: run for run in newest + leaders}.values())
+
+
+def _from_database(store: Store, sweep: str | None, metrics: Sequence[str], tag_starts: Sequence[str]) -> list[Run]:
+    given = {"experiment": int(store.experiment_id), "mark": PARENT if sweep else KIND, "value": sweep or "trial"}
+    scores, tags, sign = defaultdict[str, list](list), defaultdict[str, list](list), "=" if sweep else "!="
+    with create_engine(store.uri, poolclass=NullPool).connect() as database:
+        query = f"SELECT run_uuid, name, status, start_time {_LISTED.format(join='', sign=sign)}"
+        rows = database.execute(text(query), given).all()
+        for table, kept, keys in (("latest_metrics", scores, metrics), ("tags", tags, [f"{s}%" for s in tag_starts])):
+            wanted = {f"key{number}": key for number, key in enumerate(keys)}
+            source = _LISTED.format(join=f"JOIN {table} AS item USING (run_uuid)", sign=sign)
+            match = " OR ".join(f"item.key LIKE :{name}" for name in wanted)
+            query = f"SELECT run_uuid, item.key, item.value {source} AND ({match})"
+            for run, *item in database.execute(text(query), given | wanted):
+                kept[run].append(item)
     return [
-        RunRecord(
-            store,
-            Run(
-                RunInfo(run, store.experiment_id, "", status, start, None, "active", run_name=name),
-                RunData(scores[run], [], tags[run]),
-            ),
+        Run(
+            RunInfo(run, store.experiment_id, "", status, start, None, "active", run_name=name),
+            RunData([Metric(key, value, 0, 0) for key, value in scores[run]], [], [RunTag(*tag) for tag in tags[run]]),
         )
         for run, name, status, start in rows
     ]

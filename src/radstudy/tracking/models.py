@@ -56,10 +56,10 @@ def log_model(store: Store, run_id: str, model: FittedModel) -> str:
 
 def log_folder(store: Store, run_id: str | None, folder: Path, name: str = "model") -> str:
     """Store a packaged model, and return its id."""
-    model_id = store.client.create_logged_model(store.experiment_id, name, run_id).model_id
-    store.client.log_model_artifacts(model_id, str(folder))
-    store.client.finalize_logged_model(model_id, "READY")
-    return model_id
+    logged = store.client.create_logged_model(store.experiment_id, name, run_id)
+    store.upload(folder, logged.artifact_location)
+    store.client.finalize_logged_model(logged.model_id, "READY")
+    return logged.model_id
 
 
 def link_model(store: Store, run_id: str, model_id: str) -> None:

@@ -5,6 +5,8 @@ import os
 import sqlite3
 from collections.abc import Iterator
 
+from radstudy.data.errors import missing_extra
+
 _CARRY_ON = "Finished work is kept; run the same command to carry on."
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _DATABASES = ("sqlite3", "psycopg", "psycopg2")
@@ -15,6 +17,8 @@ def outage(error: BaseException) -> str | None:
     for cause in _causes(error):
         names = {(kind.__module__.split(".")[0], kind.__name__) for kind in type(cause).__mro__}
         said = str(cause).strip().partition("\n")[0]
+        if isinstance(cause, ModuleNotFoundError) and cause.name in ("boto3", "botocore"):  # MLflow's own import
+            return str(missing_extra(cause.name, "team"))
         if getattr(cause, "errno", None) in _NO_ROOM or "database or disk is full" in said:
             return f"The disk is full ({said}). Free some space. {_CARRY_ON}"
         if names & {("joblib", "TerminatedWorkerError"), ("distributed", "KilledWorker")}:
@@ -38,4 +42,4 @@ def outage(error: BaseException) -> str | None:
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
     while error is not None:
         yield error
-        error = error.__cause__ or error.__context__
+        error = error.__cause__ or (None if error.__suppress_context__ else error.__context__)

@@ -4,6 +4,7 @@ A command holds a file lock while it writes, which frees itself even on kill -9.
 so on a shared store the command also stamps its runs each minute.
 """
 
+import atexit
 import threading
 import time
 import uuid
@@ -26,17 +27,23 @@ BEAT_SECONDS, SILENT_SECONDS = 60.0, 15 * 60.0
 def owning(store: "Store") -> Iterator[str]:
     """A name for this command's runs. Those still open at the end are closed, now or by the next command."""
     owner, done = uuid.uuid4().hex, threading.Event()
+
+    def close() -> None:
+        done.set()
+        with suppress(Exception):  # the store may be what failed
+            store.require_reachable()
+            _close(store, owner)
+
     with FileLock(_lock(store, owner)):
         _marker(store, owner).touch()
         if not store.is_local:
             threading.Thread(target=_beat, args=(store, owner, done), daemon=True).start()
+        atexit.register(close)  # for an interrupted command that has to end without unwinding
         try:
             yield owner
         finally:
-            done.set()
-            with suppress(Exception):  # the store may be what failed
-                store.require_server()
-                _close(store, owner)
+            close()
+            atexit.unregister(close)
 
 
 def close_abandoned(store: "Store") -> None:

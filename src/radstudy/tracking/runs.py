@@ -16,7 +16,7 @@ import yaml
 from mlflow.entities import Run
 from mlflow.exceptions import MlflowException
 
-from radstudy.data.errors import InputError, listed
+from radstudy.data.errors import InputError, listed, nearest
 from radstudy.data.tables import read_table
 from radstudy.tracking.store import Store
 
@@ -100,7 +100,7 @@ class RunRecord(RunFiles):
             yield Path(path)
 
     def trials(self) -> list["RunRecord"]:
-        runs = self.store.search(f"tags.`{PARENT}` = '{self.id}'", order="attributes.start_time ASC")
+        runs = self.store.search(f"tags.`{PARENT}` = '{self.id}'", order=["attributes.start_time ASC"])
         return [RunRecord(self.store, run) for run in runs]
 
 
@@ -130,16 +130,18 @@ def read_record(path: Path) -> tuple[Path, dict[str, Any]]:
 
 
 def find_run(store: Store, name: str) -> RunRecord:
-    """By id, unique prefix, record, `last`, or `best`: the highest cv score among runs on the last run's patients."""
+    """By id, unique prefix, record, `last` to finish, or `best`: the highest cv score on the last run's patients."""
     name = str(name)
     if name in ("last", "best"):
         finished = f"{TOP_LEVEL} and attributes.status = 'FINISHED'"
-        runs = [RunRecord(store, run) for run in store.search(finished, 1)]
-        if runs and name == "best":
+        runs = [RunRecord(store, run) for run in store.search(finished, 1, ["attributes.end_time DESC"])]
+        if not runs:
+            raise InputError(f"There is no run {name!r}, as none has finished. Run `radstudy train`.")
+        if name == "best":
             if runs[0].score is None:
                 raise InputError("The last sweep's trials are not comparable, so there is no best. Name a run's id.")
             same = f"{finished} and tags.`{OUTCOME}` = '{runs[0].tags[OUTCOME]}'"
-            runs = [RunRecord(store, run) for run in store.search(same, 1, f"metrics.`cv/{runs[0].metric}` DESC")]
+            runs = [RunRecord(store, run) for run in store.search(same, 1, [f"metrics.`cv/{runs[0].metric}` DESC"])]
         ids = [run.id for run in runs]
     elif re.fullmatch(r"[0-9a-f]{1,32}", name.lower()):
         ids = [run.info.run_id for run in store.search(f"attributes.run_id LIKE '{name.lower()}%'", 7)]
@@ -156,8 +158,18 @@ def find_run(store: Store, name: str) -> RunRecord:
     if len(ids) > 1:
         raise InputError(f"Several runs start with {name!r}: {listed([run[:12] for run in ids])}. Give more of the id.")
     if not ids:
-        raise InputError(f"There is no run {name!r}. Give an id from `radstudy runs`, or its start, `best` or `last`.")
+        raise InputError(f"There is no run {name!r}. {_near_run(store, name)}")
     return get_run(store, ids[0])
+
+
+def _near_run(store: Store, name: str) -> str:
+    """Among the newest runs, by id or by name. A name is not taken for its run, since several may share it."""
+    known = {"best": "`best`", "last": "`last`"}
+    for run in reversed(store.search(TOP_LEVEL, 100)):
+        spellings = (run.info.run_id[: max(len(name), 6)], run.info.run_name or "")
+        known |= dict.fromkeys(spellings, f"{run.info.run_id[:8]} ({run.info.run_name})")
+    near = nearest(name, known)
+    return f"Did you mean {known[near]}?" if near else "Give an id from `radstudy runs`, its start, `best` or `last`."
 
 
 def find_finished(store: Store, name: str) -> RunRecord:

@@ -15,9 +15,10 @@ from radstudy.tracking.finish import finish
 from radstudy.tracking.outages import outage
 from radstudy.tracking.owners import HEARTBEAT, OWNER
 from radstudy.tracking.provenance import versions
-from radstudy.tracking.record import RunWriter, as_note, stored_config
+from radstudy.tracking.record import NOTE, Entry, as_note, config_entry, result_entry, stored_config, versions_entry
 from radstudy.tracking.runs import DATA, ERROR, PARENT, STATE, WINNER, RunRecord
 from radstudy.tracking.store import Store
+from radstudy.tracking.writer import RunWriter
 from radstudy.validation.predictions import Predictions
 
 KEY, NUMBER, VALUES = "radstudy.sweep_key", "radstudy.trial", "radstudy.values"
@@ -30,7 +31,7 @@ class SweepWriter:
     def __init__(self, store: Store, sweeper: Sweeper, name: str) -> None:
         self._store, self._sweeper = store, sweeper
         self._children: dict[int, RunRecord] = {}
-        self._ids: dict[int, str] = {}
+        self._written: dict[int, RunWriter] = {}
         settings = {key: value for key, value in stored_config(sweeper.config).items() if key not in ("workers", "out")}
         key = digest(settings, sweeper.space, sweeper.first_study.digest, versions())
         with store.exclusive():  # or two commands could take up the same sweep
@@ -39,13 +40,12 @@ class SweepWriter:
                 self.parent = self._resumed(RunRecord(store, earlier[0]))
             else:
                 self.parent = RunWriter.start(store, name, "sweep", {KEY: key})
-        self.parent.files(
-            {"sweep.yaml": masked({**settings["sweep"], "space": sweeper.space, "grid": sweeper.is_grid})}
-        )
+        plan = masked({**settings["sweep"], "space": sweeper.space, "grid": sweeper.is_grid})
+        self.parent.write(Entry({"sweep.yaml": plan}))
 
     def _resumed(self, sweep: RunRecord) -> RunWriter:
-        parent, client = RunWriter(self._store, sweep.id), self._store.client
-        parent.log(tags={OWNER: self._store.owner, HEARTBEAT: f"{time.time():.0f}", STATE: "resumed"})
+        parent, client = RunWriter(self._store, sweep.run), self._store.client
+        parent.write(Entry(tags={OWNER: self._store.owner, HEARTBEAT: f"{time.time():.0f}", STATE: "resumed"}))
         client.update_run(sweep.id, "RUNNING")
         if ERROR in sweep.tags:
             client.delete_tag(sweep.id, ERROR)
@@ -75,33 +75,35 @@ class SweepWriter:
         if predictions is None or _checksum(predictions) != child.tags.get(CHECKSUM):  # lost, or damaged
             self._store.client.delete_run(child.id)
             return
-        self._ids[trial.number], trial.predictions = child.id, predictions
+        self._written[trial.number], trial.predictions = RunWriter(self._store, child.run), predictions
         trial.state, trial.score = child.tags[STATE], child.score
         trial.early_score = child.metrics.get(f"early/{study.cohort.metric}")
 
     def record(self, trial: Trial) -> None:
-        if trial.number in self._ids:
+        if trial.number in self._written:
             return
         tags = {PARENT: self.parent.id, NUMBER: str(trial.number), VALUES: json.dumps(trial.values), STATE: trial.state}
         if trial.predictions is not None:
             tags[CHECKSUM] = _checksum(trial.predictions)
         name = f"{trial.number:0{len(str(self._sweeper.size - 1))}} {label(trial)}"
         child = RunWriter.start(self._store, name + " (pruned)" * (trial.state == "pruned"), "trial", tags)
-        self._ids[trial.number] = child.id
-        if trial.config is not None:
-            child.config(trial.config)
+        self._written[trial.number] = child
+        entries = [] if trial.config is None else [config_entry(trial.config)]
         if trial.error is not None:
+            child.write(*entries)
             child.fail(trial.error)
             return
         assert trial.config is not None and trial.predictions is not None
         with child.ending():
             study = self._sweeper.study_for(trial.config)
             if trial.early_score is not None:
-                child.log({f"early/{study.cohort.metric}": trial.early_score}, tags={DATA: study.digest})
+                entries.append(Entry(metrics={f"early/{study.cohort.metric}": trial.early_score}))
             if trial.result is None:
-                child.files({"out_of_fold.csv": trial.predictions.table(study.cohort)})
+                table = trial.predictions.table(study.cohort)
+                entries.append(Entry({"out_of_fold.csv": table}, tags={DATA: study.digest}))
             else:
-                child.result(trial.result)
+                entries.append(result_entry(trial.result))
+            child.write(*entries)
 
     def conclude(self) -> None:
         """Put the table of trials on the parent, and with it the winner's config, model and corrected scores."""
@@ -110,28 +112,26 @@ class SweepWriter:
         with self.parent.folder() as folder:
             write_outputs({"trials": table}, folder)
             write_outputs({"trials": trials_figure(table)}, folder)
-        self.parent.log({f"trials/{state}": count for state, count in table["state"].value_counts().items()})
+        counts = Entry(metrics={f"trials/{state}": count for state, count in table["state"].value_counts().items()})
         if outcome is None:
-            note = "The trials differ in patients, outcome or folds, so there is no winner. See trials.csv."
-            self.parent.log(tags={STATE: "no winner", "mlflow.note.content": as_note([note])})
-            self.parent.config(self._sweeper.config, params=False)
+            note = as_note(["The trials differ in patients, outcome or folds, so there is no winner. See trials.csv."])
+            files = config_entry(self._sweeper.config).files
+            self.parent.write(counts, Entry(files, tags={STATE: "no winner", NOTE: note}))
             return
         trial, result = outcome
-        result.notes.insert(
-            0, f"The winner is trial {trial.number} ({label(trial)}); cv/ is corrected for choosing it."
-        )
-        self.parent.config(result.config)
-        self.parent.result(result)
-        winner = RunWriter(self._store, self._ids[trial.number])
+        note = f"The winner is trial {trial.number} ({label(trial)}); cv/ is corrected for choosing it."
+        result.notes.insert(0, note)
+        self.parent.write(counts, config_entry(result.config), result_entry(result))
+        winner = self._written[trial.number]
         finish([self.parent, winner], result)
-        winner.log(tags={STATE: "complete", "radstudy.rank": "winner"})
-        self.parent.log(tags={WINNER: winner.id, STATE: "complete"})
+        winner.write(versions_entry(), Entry(tags={STATE: "complete", "radstudy.rank": "winner"}))
+        self.parent.write(Entry(tags={WINNER: winner.id, STATE: "complete"}))
 
     def _table(self) -> pd.DataFrame:
         children = {run.info.run_id: run for run in self._store.search(f"tags.`{PARENT}` = '{self.parent.id}'")}
         rows = []
         for trial in self._sweeper.trials:
-            child = children[self._ids[trial.number]]
+            child = children[self._written[trial.number].id]
             values = {key: str(v) if isinstance(v, list | dict) else v for key, v in trial.values.items()}
             scores = {key: value for key, value in sorted(child.data.metrics.items()) if key.startswith("cv/")}
             known = {"trial": trial.number, "run": child.info.run_id, "state": trial.state, "label": label(trial)}

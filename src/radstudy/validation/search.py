@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 import optuna
+import sqlalchemy
 
+from radstudy.data.databases import tables_in
 from radstudy.data.errors import InputError, one_of
 
 Space = Mapping[str, Mapping[str, Any]]
@@ -52,6 +54,17 @@ class Search:
         """Add the finished trials that `storage` lacks to a study there, for Optuna's dashboard and plots."""
         study = optuna.create_study(storage=storage, study_name=name, direction="maximize", load_if_exists=True)
         study.add_trials(self._study.trials[len(study.trials) :])
+
+
+def check_storage(storage: str) -> None:
+    """Before the sweep starts, rather than after its first batch."""
+    if "experiments" in tables_in(storage, "sweep.storage"):
+        raise InputError("sweep.storage names MLflow's database, which Optuna cannot share. Give it one of its own.")
+    try:
+        optuna.storages.RDBStorage(storage).engine.dispose()
+    except (RuntimeError, sqlalchemy.exc.DBAPIError) as error:  # of another Optuna, or not ours to write in
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"Optuna cannot use the database in sweep.storage: {cause}") from None
 
 
 def _distribution(key: str, entry: Mapping[str, Any]) -> optuna.distributions.BaseDistribution:

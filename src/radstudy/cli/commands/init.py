@@ -2,6 +2,7 @@
 
 import argparse
 import shlex
+import shutil
 from pathlib import Path
 
 import radstudy
@@ -24,6 +25,8 @@ def run(options: argparse.Namespace) -> None:
     print(f"Made a study in {study.folder}.")
     print_remarks([], study.notes)
     print("Next:" + f"\n  cd {shlex.quote(options.folder)}" * (study.folder != Path.cwd()))
+    if shutil.which("dvc") is None:
+        print("  pip install dvc")
     print("  git init && dvc init && dvc config core.analytics false")
     if study.versioned:
         print(f"  dvc add {shlex.join(study.versioned)}")

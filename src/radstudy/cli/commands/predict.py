@@ -4,6 +4,7 @@ import argparse
 import sys
 
 import radstudy
+from radstudy.cli.options import add_json
 from radstudy.cli.printing import print_table
 
 EXAMPLE = "radstudy predict gbm-survival@champion new_patients.csv --times 365,730 --out risks.csv"
@@ -18,6 +19,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--contributions", action="store_true", help="add what each predictor adds to the risk")
     parser.add_argument("--trust", action="store_true", help="load a model that can run code")
+    add_json(parser)
 
 
 def times(text: str) -> list[float]:
@@ -33,9 +35,9 @@ def run(options: argparse.Namespace) -> None:
         contributions=options.contributions,
         trust=options.trust,
     )
-    if options.out:
+    if options.out and not options.json:
         print(f"Wrote {len(predictions)} predictions to {options.out}.")
     else:
-        print_table(predictions)
+        print_table(predictions, options.json)
     for note in predictions.attrs["notes"]:
         print(f"Note: {note}", file=sys.stderr)

@@ -7,29 +7,28 @@ import radstudy
 from radstudy.cli.commands.promote import print_promotion
 from radstudy.cli.options import add_json
 from radstudy.cli.printing import print_table
-from radstudy.data.errors import InputError
+from radstudy.data.errors import InputError, one_of
 from radstudy.data.files import replacing
 
-EXAMPLE = """radstudy registry list [NAME]
-radstudy registry history NAME
-radstudy registry card NAME@ALIAS [--out card.md]
-radstudy registry rollback NAME [--alias ALIAS] [--to VERSION] [--reason TEXT]
-radstudy registry export NAME@ALIAS --out FOLDER
-radstudy registry import FOLDER --name NAME [--alias ALIAS] [--trust]"""
+EXAMPLE = """radstudy registry list
+radstudy registry history gbm
+radstudy registry card gbm@champion --out card.md
+radstudy registry rollback gbm --to 1 --reason 'version 2 is miscalibrated'
+radstudy registry export gbm@champion --out gbm-model
+radstudy registry import gbm-model --name theirs"""
 
-# Each action's target, and its options.
-_ACTIONS = {
-    "list": ("", {"json"}),
-    "history": ("NAME", {"json"}),
-    "card": ("NAME@ALIAS", {"out"}),
-    "rollback": ("NAME", {"alias", "to", "reason", "trust"}),
-    "export": ("NAME@ALIAS", {"out", "trust"}),
-    "import": ("FOLDER", {"name", "alias", "reason", "trust", "force"}),
+_OPTIONS = {
+    "list": {"json"},
+    "history": {"json"},
+    "card": {"out"},
+    "rollback": {"alias", "to", "reason", "trust"},
+    "export": {"out", "trust"},
+    "import": {"name", "alias", "reason", "trust", "force"},
 }
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("action", nargs="?", default="list", choices=list(_ACTIONS))
+    parser.add_argument("action", nargs="?", default="list", metavar="ACTION", help=", ".join(_OPTIONS))
     parser.add_argument(
         "target", nargs="?", metavar="MODEL", help="NAME, NAME@ALIAS or NAME/VERSION; a folder to import"
     )
@@ -44,6 +43,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
+    one_of("The action", options.action, _OPTIONS)
     action, target, given = options.action, options.target, _options_given(options)
     registry = radstudy.registry()
     if action in ("list", "history"):
@@ -67,13 +67,13 @@ def run(options: argparse.Namespace) -> None:
 
 
 def _options_given(options: argparse.Namespace) -> dict[str, object]:
-    (needed, allowed), action = _ACTIONS[options.action], options.action
-    values = {key: getattr(options, key) for _, keys in _ACTIONS.values() for key in keys}
+    action = options.action
+    values = {key: getattr(options, key) for keys in _OPTIONS.values() for key in keys}
     given = {key: value for key, value in values.items() if value is not None and value is not False}
     usage = next(line for line in EXAMPLE.splitlines() if line.split()[2] == action)
-    if stray := sorted(given.keys() - allowed):
-        raise InputError(f"`registry {action}` takes no --{stray[0]}. Write: {usage}")
+    if stray := sorted(given.keys() - _OPTIONS[action]):
+        raise InputError(f"`registry {action}` takes no --{stray[0]}. For example: {usage}")
     required = {"export": "out", "import": "name"}.get(action)
-    if (needed and options.target is None) or (required and required not in given):
-        raise InputError(f"Something is missing. Write: {usage}")
+    if (action != "list" and options.target is None) or (required and required not in given):
+        raise InputError(f"Something is missing. For example: {usage}")
     return given

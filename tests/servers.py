@@ -10,8 +10,10 @@ import tempfile
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+from examples import commands, pointed_at
 
 DATABASE_PASSWORD, BUCKET_SECRET = "pg-hunter2-secret", "s3-hunter2-secret"
 
@@ -114,10 +116,21 @@ def bucket(folder):
 
 
 def mlflow_server(database, environment, folder):
-    """As compose.yaml starts it, but on loopback and with one worker."""
-    port = free_port()
-    command = [sys.executable, "-m", "mlflow", "server", "--host=127.0.0.1", f"--port={port}", "--workers=1"]
-    settings = {"MLFLOW_BACKEND_STORE_URI": database, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
-    settings |= {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
-    command.append("--artifacts-destination=s3://mlflow")
-    return Server(command, port, folder / "mlflow.log", env=os.environ | environment | settings, cwd=folder)
+    """Started by the commands of docs/team.md."""
+    port, settings = free_port(), dict(environment, PGPASSWORD=DATABASE_PASSWORD)
+    addresses = {"@db/": f"@{database.rpartition('@')[2]}/", "--port 5000": f"--port {port}"}
+    addresses["https://s3.example.org"] = settings.pop("MLFLOW_S3_ENDPOINT_URL")
+    script = pointed_at(commands("team.md")[0], addresses)
+    assert f"--host 127.0.0.1 --port {port}" in script and "export MLFLOW_S3_ENDPOINT_URL=" in script
+    settings["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    return Server(["sh", "-c", script], port, folder / "mlflow.log", env=os.environ | settings, cwd=folder)
+
+
+@contextmanager
+def team_servers(folder):
+    with (
+        postgres("mlflow", "optuna") as database,
+        bucket(folder) as (s3, environment),
+        mlflow_server(database, environment, folder) as mlflow,
+    ):
+        yield SimpleNamespace(database=database, s3=s3, mlflow=mlflow)

@@ -1,7 +1,7 @@
 """The manual's examples.
 
 A block marked sh or python is run, and one with a title is saved under that name. A block marked bash needs something
-from outside, such as a server or Docker, or is a benchmark; its radstudy commands are still parsed and composed.
+from outside, such as Docker or a skull stripper, or is a benchmark; its radstudy commands are still composed.
 """
 
 import importlib
@@ -9,25 +9,17 @@ import os
 import re
 import shlex
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 from cohorts import survival_table
+from examples import ROOT, blocks, parsed, run_block
 
 import radstudy
-from radstudy.cli import main as cli
-from radstudy.config.compose import Composer
 from radstudy.imaging.synthetic import write_cohort
 
-ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-def blocks(page):
-    found = re.findall(r'^```(\w*)(?: title="(.*?)")?\n(.*?)^```', page.read_text(encoding="utf-8"), re.M | re.S)
-    return [(kind, title, text.replace("\\\n", " ")) for kind, title, text in found]
 
 
 def tables(shared):
@@ -71,17 +63,13 @@ def generated_scans(shared):
     Path("Params.yaml").write_text("imageType: {Original: {}}\nsetting: {binWidth: 10}\n")
 
 
+ELSEWHERE = ("dvc", "team", "serving")  # run by test_dvc.py, test_team.py and test_scans.py, with their servers
 GIVEN = {"scans": scans, "dicom": dicom, "pyradiomics": generated_scans, "registry": trained, "report": promoted}
 
 
-def parsed(arguments):
-    options = cli._parser(arguments[0], cli._commands()[arguments[0]]).parse_intermixed_args(arguments[1:])
-    if getattr(options, "overrides", None):
-        Composer(options.overrides).config()
-    return options
-
-
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.stem)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page) and page.stem not in ELSEWHERE], ids=lambda page: page.stem
+)
 def test_examples(page, study_folder, shared, monkeypatch):
     GIVEN.get(page.stem, tables)(shared)
     monkeypatch.syspath_prepend(study_folder)
@@ -94,15 +82,11 @@ def test_examples(page, study_folder, shared, monkeypatch):
             importlib.invalidate_caches()
         elif kind == "python":
             exec(text, {})
-        for line in filter(str.strip, text.splitlines()) if kind in ("sh", "bash") else []:
-            if not line.startswith("radstudy "):
-                assert kind == "bash" or subprocess.run(line, shell=True).returncode == 0, line
-                continue
-            arguments = shlex.split(line, comments=True)[1:]
-            if kind == "bash" or arguments[0] in ("ui", "serve"):  # these two never return, and have tests of their own
-                assert parsed(arguments), line
-            else:
-                assert cli.main(arguments) == 0, line
+        elif kind == "sh":
+            run_block(text, monkeypatch)
+        elif kind == "bash":
+            for line in re.findall(r"\bradstudy(?::local)? ([a-z].*)", text):
+                assert parsed(shlex.split(line, comments=True)), line
 
 
 @pytest.mark.parametrize("page", [*PAGES, ROOT / "CONTRIBUTING.md"], ids=lambda page: page.stem)

@@ -1,34 +1,33 @@
 """A real MLflow server on PostgreSQL and S3, with Optuna's storage beside it."""
 
+import os
+import random
 import threading
 import time
-from types import SimpleNamespace
+from pathlib import Path
 
 import optuna
 import pytest
 import sqlalchemy
-from servers import BUCKET_SECRET, DATABASE_PASSWORD, bucket, mlflow_server, postgres
+from cohorts import QUICK, SURVIVAL
+from examples import commands, pointed_at, run_block
+from servers import BUCKET_SECRET, DATABASE_PASSWORD, team_servers
 from sweeps import SWEEP, numbers, statuses
 
 import radstudy
 from radstudy.cli.main import main
 from radstudy.tracking import owners
+from radstudy.tracking.runs import KIND, OUTCOME
 from radstudy.tracking.store import Store
 from radstudy.tracking.sweeps import SweepWriter
 
-pytestmark = pytest.mark.xdist_group("team")
 LOGIN = "mlflow-hunter2-secret"
 
 
 @pytest.fixture(scope="module")
 def servers(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("servers")
-    with (
-        postgres("mlflow", "optuna") as database,
-        bucket(folder) as (s3, environment),
-        mlflow_server(f"{database}/mlflow", environment, folder) as mlflow,
-    ):
-        yield SimpleNamespace(database=database, s3=s3, mlflow=mlflow)
+    with team_servers(tmp_path_factory.mktemp("servers")) as running:
+        yield running
 
 
 @pytest.fixture
@@ -38,11 +37,13 @@ def team(servers, table, monkeypatch, request):
     return servers
 
 
-def test_a_study_by_configuration_alone_and_no_credential_in_what_it_stores(
-    team, table, study_folder, monkeypatch, capfd
-):
+def test_the_manuals_study_and_no_credential_in_what_it_stores(team, table, study_folder, monkeypatch, capfd):
     storage = f"{team.database}/optuna"
-    assert main(["train", *SWEEP, f"sweep.storage={storage}", "out=results"]) == 0
+    radstudy.init(".", *SURVIVAL, *QUICK, "sweep.trials=6", "sweep.batch=2")
+    addresses = {"http://127.0.0.1:5000": os.environ["MLFLOW_TRACKING_URI"]}
+    addresses["postgresql+psycopg2://radstudy@db/optuna"] = f"{storage} out=results"
+    [_, study] = commands("team.md")
+    run_block(pointed_at(study, addresses), monkeypatch)
     assert not (study_folder / "mlruns/mlflow.db").exists()
     sweep = radstudy.evaluate("last").run
     radstudy.promote("last", "shared")
@@ -109,7 +110,7 @@ def test_the_server_goes_away_for_long_and_then_briefly(team, monkeypatch, capsy
 
 def test_a_run_is_closed_from_another_machine_once_its_heartbeat_stops(team, study_folder, monkeypatch):
     monkeypatch.setattr(owners, "BEAT_SECONDS", 0.05)
-    store, long_ago = Store(), int(1000 * (time.time() - 2 * owners.SILENT_SECONDS))
+    store, long_ago = Store(create=True), int(1000 * (time.time() - 2 * owners.SILENT_SECONDS))
 
     def started(owner, when):
         return store.client.create_run(store.experiment_id, when, {owners.OWNER: owner}).info.run_id
@@ -126,12 +127,33 @@ def test_a_run_is_closed_from_another_machine_once_its_heartbeat_stops(team, stu
         assert statuses() == {dead: "KILLED", alive: "RUNNING", young: "RUNNING", foreign: "RUNNING"}
 
 
-def test_an_optuna_database_that_refuses_loses_no_trial_and_shows_no_password(team, capsys):
+def test_an_optuna_database_that_cannot_serve_is_refused_before_the_sweep(team, capsys):
     wrong = f"{team.database}/optuna".replace(DATABASE_PASSWORD, "wrong-hunter2")
-    assert main(["train", *SWEEP, f"sweep.storage={wrong}"]) == 2
-    message = capsys.readouterr().err
-    assert "password authentication failed" in message and "hunter2" not in message
-    before = statuses()
-    sweep = radstudy.train(*SWEEP, f"sweep.storage={team.database}/optuna")
-    assert sweep.id in before and set(before) < set(statuses())
-    assert len(optuna.load_study(study_name=sweep.id, storage=f"{team.database}/optuna").trials) == 6
+    for storage, cause in {wrong: "password authentication failed", f"{team.database}/mlflow": "MLflow's"}.items():
+        assert main(["train", *SWEEP, f"sweep.storage={storage}"]) == 2
+        message = capsys.readouterr().err
+        assert cause in message and "hunter2" not in message
+    assert not Path("mlruns").exists()
+
+
+def test_the_first_rows_from_the_server_are_those_of_the_whole_leaderboard(team, monkeypatch):
+    store, rng = Store(create=True), random.Random(0)
+    for number in range(24):
+        cohort, state = rng.choice(["a", "b", "c", None]), rng.choice(["FINISHED"] * 4 + ["KILLED"])
+        tags = {KIND: "run"} | ({OUTCOME: cohort} if cohort else {})
+        run = store.client.create_run(store.experiment_id, 1000 * (number + 1), tags).info.run_id
+        if cohort:
+            store.client.log_metric(run, "cv/auc" if cohort == "c" else "cv/c_index", rng.random())
+        store.client.set_terminated(run, state)
+    whole = radstudy.runs()
+    assert len(whole) == 24
+    for limit in (1, 5, 9, 14, 20, 30):
+        assert radstudy.runs(limit=limit).equals(whole[:limit]), limit
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"{team.database}/mlflow")
+    assert radstudy.runs().equals(whole)
+
+
+def test_an_address_that_is_not_the_servers_is_explained(team, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{team.mlflow.port}/experiments/1")
+    with pytest.raises(radstudy.InputError, match="names no MLflow store"):
+        radstudy.runs()

@@ -1,15 +1,26 @@
 import io
+import json
 import os
+import re
+import shlex
+import shutil
+import signal
+import sys
 import tempfile
 import zipfile
+from pathlib import Path
 from types import SimpleNamespace
 
 import dicom_files
+import httpx
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 import SimpleITK as sitk
 from cohorts import QUICK, SURVIVAL
+from examples import commands, pointed_at, run_block
+from servers import Server, free_port
 from starlette.testclient import TestClient
 
 import radstudy
@@ -32,8 +43,8 @@ def scans(tmp_path_factory):
         few = ["extraction.families=[firstorder]", "validation.folds=2", "workers=1", *QUICK]
         run = radstudy.train("cohort=images", "cohort.path=manifest.csv", *SURVIVAL[1:], *few)
         radstudy.evaluate(run.id)
-        radstudy.promote(run.id, "scans", force=True)
-        model, risk = open_model("scans").fitted, radstudy.predict("scans", manifest)["risk"][0]
+        radstudy.promote(run.id, "gbm", force=True)
+        model, risk = open_model("gbm").fitted, radstudy.predict("gbm", manifest)["risk"][0]
     limits = Limits(upload_bytes=2**20, voxels=50**3)
     client = TestClient(create_app(model, "scans/1", limits=limits), "http://127.0.0.1")
     files = {field: (name, (folder / "P0001" / name).read_bytes()) for field, name in FILES.items()}
@@ -44,6 +55,47 @@ def scans(tmp_path_factory):
         return client.post("/predict/scan", files=uploads, data=fields | data)
 
     return SimpleNamespace(post=post, risk=risk, case=folder / "P0001", client=client, files=files)
+
+
+def serving(line, study_folder):
+    """A server from the manual, on a free port."""
+    port = free_port()
+    command = shlex.split(re.sub(r"--port \d+", f"--port {port}", line))
+    assert str(port) in command and "--host" not in command
+    return Server(command, port, study_folder / "server.log", preexec_fn=lambda: signal.signal(2, signal.SIG_DFL))
+
+
+def test_the_manuals_servers_answer_on_loopback_until_interrupted(scans, study_folder, monkeypatch):
+    serve, requests, with_mlflow = commands("serving.md")
+    for folder in (scans.case.parent, scans.case):
+        shutil.copytree(folder, study_folder, dirs_exist_ok=True)
+    for name in FILES.values():
+        sitk.WriteImage(sitk.ReadImage(name), f"{name}.gz")
+    table = radstudy.extract("cohort=images", "cohort.path=manifest.csv", "extraction.families=[firstorder]").table
+    table = table.assign(age=61)[:1]
+    table.to_csv("new_patients.csv", index=False)
+    Path("new_patients.json").write_text(json.dumps({"rows": table.to_dict("records")}))
+    risk = pytest.approx(radstudy.predict("gbm", table)["risk"].item())
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.delenv("RADSTUDY_TOKEN", raising=False)
+
+    with serving(serve, study_folder) as server:
+        address = f"127.0.0.1:{server.port}"
+        assert {link.laddr for link in psutil.Process(server.process.pid).net_connections() if not link.raddr} == {
+            ("127.0.0.1", server.port)
+        }
+        answers = list(map(json.loads, run_block(pointed_at(requests, {"127.0.0.1:8000": address}), monkeypatch)))
+        assert [(answer["model"], answer["predictions"][0]["risk"]) for answer in answers] == [("gbm/1", risk)] * 3
+        server.process.send_signal(signal.SIGINT)
+        assert server.process.wait(30) == 0
+
+    *loading, serve = with_mlflow.splitlines()
+    assert "radstudy.tracking.pyfunc" in run_block("\n".join(loading), monkeypatch)[0]
+    with serving(serve, study_folder) as server:
+        rows = {"dataframe_records": table.to_dict("records")}
+        answer = httpx.post(f"http://127.0.0.1:{server.port}/invocations", json=rows, trust_env=False, timeout=60)
+    assert answer.json()["predictions"][0]["risk"] == risk
 
 
 def saved(image, path):

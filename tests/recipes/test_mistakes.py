@@ -11,7 +11,7 @@ from radstudy.study.outputs import makers
 MISTAKES = {
     "steps.scale.limit=-1": "steps.scale.limit cannot be -1.* or null",
     "+steps.scale.limt=3": "steps.scale.limt is not a setting. Did you mean 'limit'",
-    "+steps.last._target_=radstudy.models.cox.CoxModel": "steps.last .* has no transform",
+    "+steps.last._target_=radstudy.models.cox.CoxModel": "steps.last .* has no fit_transform",
     "+model.random_state=abc": "model.random_state cannot be 'abc'",
     "model=cox +model.ridge=-1": "model.ridge cannot be -1",
     "model=rsf model.leaf_size=[]": "model.leaf_size cannot be",

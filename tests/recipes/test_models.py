@@ -11,9 +11,13 @@ from radstudy.config.build import build
 from radstudy.config.compose import BUILT_IN, Composer
 from radstudy.models.autogluon import AutoGluon
 from radstudy.models.contributions import contribution_unit, contributions
+from radstudy.models.cox import CoxModel
+from radstudy.models.cox_lasso import CoxLasso
 from radstudy.models.forest import Forest
 from radstudy.models.logistic import LogisticModel
 from radstudy.models.neighbours import NearestNeighbours
+from radstudy.models.ridge_cox import RidgeCox
+from radstudy.models.stabilisers import STABILISER, stabilisers
 from radstudy.models.svm import SupportVectorMachine
 from radstudy.stats.concordance import concordance
 from radstudy.study.archive import load_model, save_model
@@ -96,3 +100,15 @@ def test_autogluon_bags_by_patient(study_folder):
     model = AutoGluon(learners, bags=2).fit(x, y, patients)
     assert len(model.leaderboard_) == 3 and max(model.leaderboard_.values()) < 0.8  # by scan it would be 1
     np.testing.assert_equal(np.random.get_state()[1:3], state)
+
+
+@pytest.mark.parametrize(
+    "model", [LogisticModel(), LogisticModel(None), CoxModel(), RidgeCox(), CoxLasso(0.01)], ids=repr
+)
+def test_a_level_of_two_survivors_promises_little_and_a_common_one_is_not_shrunk(model):
+    x, y = survival_arrays(300, 2)
+    rare, common = np.isin(np.arange(300), np.flatnonzero(~y["event"] & (y["time"] > 250))[:2]), x[:, 0] > 0
+    y = (y["time"] < 250).astype(int) if isinstance(model, LogisticModel) else y
+    coefficients = model.fit(np.column_stack([x[:, 1], common, rare]), y, n_clinical=2).coef_
+    assert -2.5 < coefficients[2] < 0
+    np.testing.assert_equal(stabilisers(np.column_stack([x, common]), y), [STABILISER] * 3)

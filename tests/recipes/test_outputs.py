@@ -147,3 +147,11 @@ def test_ratios_name_their_unit_and_a_cox_model_of_labels_has_no_nomogram(run, o
     survival_table(features=4).to_csv("cohort.csv", index=False)
     made = outputs(run(*SURVIVAL, "recipe=voting", "model=cox", "steps.select.trees=5"), "odds_ratios", "nomogram")
     assert "per unit" in made["odds_ratios"].axes[0].get_xlabel() and "nomogram" not in made
+
+
+def test_a_narrow_range_of_risks_can_still_be_read(run, outputs):
+    table = survival_table(300, 2, signal=0)
+    table.assign(age=table["f0"].sample(frac=1, random_state=0).to_numpy()).to_csv("cohort.csv", index=False)
+    result = run(*SURVIVAL, "recipe=nomogram", "inputs=clinical")
+    marks = outputs(result, "nomogram")["nomogram_points"].query("read_on == 'total points'")
+    assert len(marks) >= 4 and np.ptp(marks["value"].astype(float)) < 0.3

@@ -10,6 +10,7 @@ from sksurv.compare import compare_survival
 from radstudy.data.generated_follow_up import follow_up_table
 from radstudy.reporting.roc import mean_roc
 from radstudy.stats.association import best_cuts, cut_statistics, residuals, univariate_p
+from radstudy.stats.correlation import uncorrelated
 from radstudy.stats.entropy import box_dimensions, entropies
 from radstudy.stats.logistic import LogisticData, odds_ratios
 from radstudy.stats.paths import coefficient_path, first_to_enter, strongest_penalty
@@ -156,3 +157,16 @@ def test_the_mean_roc_has_the_area_of_the_pairs_within_folds():
     pairs = [y[fold == n].var() for n in range(3)]
     alarms, hits = mean_roc(y, predictions(risk + 100 * fold, fold))
     assert np.trapezoid(hits, alarms) == pytest.approx(np.average(aucs, weights=pairs), abs=1e-6)
+
+
+@pytest.mark.parametrize("scans", [1, 3])
+def test_a_ratio_that_cannot_be_estimated_claims_nothing(scans):
+    x, y = labelled()
+    spared = np.isin(np.arange(90), np.flatnonzero(y == 0)[:4])
+    table = odds_ratios(np.column_stack([x[:, [0, 1, 1]], spared]), y, list("abcd"), np.arange(90) // scans)
+    assert table["ratio"].isna().tolist() == (table["p"] == 1).tolist() == [False, True, True, True]
+
+
+def test_correlation_does_not_depend_on_units():
+    x = labelled()[0][:, [0, 1, 2, 0, 1]]
+    assert uncorrelated(x * [1e-200, 1e200, 1, 1, 1], 0.9, "pearson").tolist() == [0, 1, 2]

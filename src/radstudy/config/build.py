@@ -18,7 +18,7 @@ def build(key: str, settings: Any) -> Any:
         estimator = instantiate(settings, _convert_="all")
     except InstantiationException as error:
         raise InputError(_unknown(key, settings) or f"{key} cannot be built: {error.__cause__ or error}") from error
-    kind, methods = ("step", ["transform", "fit_transform"]) if key.startswith("steps.") else ("model", ["predict"])
+    kind, methods = ("model", ["predict"]) if key.startswith(("model", "baseline")) else ("step", ["fit_transform"])
     if lacking := [name for name in ("get_params", "fit", *methods) if not hasattr(estimator, name)]:
         raise InputError(
             f"{key} cannot be {settings['_target_']}, which has no {lacking[0]}. Name a scikit-learn {kind}."

@@ -7,11 +7,10 @@ from sklearn.base import BaseEstimator
 
 from radstudy.models.inputs import to_apply, to_fit
 from radstudy.models.limits import choice, number
+from radstudy.models.stabilisers import STABILISER, stabilisers
 from radstudy.stats.concordance import concordance
 from radstudy.stats.cox import CoxData, baseline_hazard
 from radstudy.transforms.standardise import centre_and_scale
-
-STABILISER = 1e-4  # a ridge too slight to shrink, which keeps a level with no events from an infinite coefficient
 
 
 class SurvivalModel(BaseEstimator):
@@ -49,7 +48,7 @@ class LinearCox(ProportionalHazards):
 
 
 class CoxModel(LinearCox):
-    """Cox regression on a few columns."""
+    """Cox regression on a few columns. `ridge=0` gives the maximum of the likelihood itself."""
 
     _parameter_constraints: ClassVar = {"ties": [choice("breslow", "efron")], "ridge": [number(0)]}
 
@@ -60,4 +59,4 @@ class CoxModel(LinearCox):
     def _coefficients(
         self, z: np.ndarray, y: np.ndarray, groups: np.ndarray | None, radiomic: np.ndarray
     ) -> np.ndarray:
-        return CoxData(z, y, self.ties).fit(l2=self.ridge)
+        return CoxData(z, y, self.ties).fit(l2=stabilisers(z, y, self.ridge) if self.ridge else 0.0)

@@ -5,8 +5,9 @@ from typing import ClassVar
 import numpy as np
 
 from radstudy.data.splits import Splitter
-from radstudy.models.cox import STABILISER, LinearCox
+from radstudy.models.cox import LinearCox
 from radstudy.models.limits import number, positive, whole
+from radstudy.models.stabilisers import stabilisers
 from radstudy.stats.concordance import concordance
 from radstudy.stats.cox import CoxData
 
@@ -52,7 +53,8 @@ class CoxLasso(LinearCox):
         grid = np.geomspace(0.1, 0.001, self.penalties) if narrow else np.geomspace(0.3, 0.03, self.penalties)
         alphas = grid if self.alpha is None else np.array([self.alpha], float)
         l1 = np.outer(alphas * self.l1_ratio, penalised)
-        l2 = np.where(penalised, alphas[:, None] * (1 - self.l1_ratio), STABILISER)
+        l2 = np.outer(alphas * (1 - self.l1_ratio), penalised)
+        l2[:, ~penalised] = stabilisers(z[:, ~penalised], y)
         best = 0
         if self.alpha is None and penalised.any():
             counts = Splitter(y, groups, self.random_state).bootstrap_counts(self.bootstraps)

@@ -7,8 +7,8 @@ from scipy.special import expit, logit
 
 from radstudy.data.splits import Splitter
 from radstudy.models.classifier import Classifier, class_weights
-from radstudy.models.cox import STABILISER
 from radstudy.models.limits import positive, whole
+from radstudy.models.stabilisers import STABILISER, ridges_for
 from radstudy.stats.components import principal_components
 from radstudy.stats.logistic import LogisticData
 from radstudy.transforms.standardise import centre_and_scale
@@ -42,7 +42,7 @@ class LogisticModel(Classifier):
         components, to_features = principal_components(z[:, :n_radiomic])
         z, shrunk = np.hstack([components, z[:, n_radiomic:]]), components.shape[1]
         alphas = np.geomspace(100, 0.001, 11) if self.alpha is None else np.array([self.alpha], float)
-        ridges = np.where(np.arange(z.shape[1]) < shrunk, alphas[:, None], STABILISER)
+        ridges = ridges_for(alphas, z, shrunk, y)
         best = self._best(z, y, groups, weights, ridges) if self.alpha is None and shrunk else 0
         beta = LogisticData(z, y, weights).ridge(ridges[best])
         self.alpha_ = float(alphas[best])

@@ -1,10 +1,10 @@
 """A linear model as scales of points."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import logit
+from scipy.special import expit, logit
 
 from radstudy.models.contributions import linear_weights
 from radstudy.models.pipeline import FittedPipeline
@@ -19,6 +19,7 @@ class Scale:
     name: str
     marks: list[str]
     points: np.ndarray
+    even: bool = False  # evenly spaced numbers, of which some can be left out
 
 
 @dataclass
@@ -53,20 +54,31 @@ def nomogram(pipeline: FittedPipeline, design: np.ndarray, outcomes: dict[str, f
     if not effects:
         return None
     per_point = max(np.ptp(effect.points) for effect in effects) / 100
-    predictors = [Scale(e.name, e.marks, (e.points - e.points.min()) / per_point) for e in effects]
+    predictors = [replace(effect, points=(effect.points - effect.points.min()) / per_point) for effect in effects]
     # The linear predictor at no points, relative to the average patient's, whose probability anchors the scale.
     lowest = sum(effect.points.min() for effect in effects) - weights @ pipeline.centre
     result, average = Nomogram(predictors, []), pipeline.centre[None]
+    ends = lowest + np.array([0, result.most_points * per_point])
     for name, time in outcomes.items():
-        if time is None:
-            wanted = logit(_CHANCES) - logit(pipeline.risk(average)[0])
-        else:
-            with np.errstate(divide="ignore"):  # before the first event there is no hazard, and no mark
-                wanted = np.log(np.log1p(-_CHANCES) / np.log(model.predict_survival(average, [time])[0, 0] - 1e-16))
-        totals = (wanted - lowest) / per_point
-        reached = (totals >= 0) & (totals <= result.most_points)
-        result.outcomes.append(Scale(name, [f"{chance:g}" for chance in _CHANCES[reached]], totals[reached]))
+        link, inverse = (logit, expit) if time is None else (_log_hazard, lambda x: -np.expm1(-np.exp(x)))
+        usual = pipeline.risk(average)[0] if time is None else 1 - model.predict_survival(average, [time])[0, 0]
+        if 0 < usual < 1:  # before the first event there is no hazard, and no line
+            chances = _chances(*inverse(link(usual) + ends))
+            totals = (link(chances) - link(usual) - lowest) / per_point
+            result.outcomes.append(Scale(name, [f"{chance:g}" for chance in chances], totals))
     return result
+
+
+def _log_hazard(chance: np.ndarray) -> np.ndarray:
+    return np.log(-np.log1p(-chance))
+
+
+def _chances(low: float, high: float) -> np.ndarray:
+    """The usual marks between two probabilities, or finer ones where those are too few to read from."""
+    usual, fine = (
+        marks[(marks > low) & (marks < high)] for marks in (_CHANCES, _round_marks(np.linspace(low, high, 3)))
+    )
+    return usual if len(usual) >= 4 else fine
 
 
 def _effects(pipeline: FittedPipeline, design: np.ndarray, weights: np.ndarray) -> list[Scale]:
@@ -76,13 +88,13 @@ def _effects(pipeline: FittedPipeline, design: np.ndarray, weights: np.ndarray) 
     for number, name in enumerate(pipeline.predictors[:column]):
         marks = _round_marks(design[:, number])
         label = name if name not in pipeline.features else f"{name} (scaled)"
-        effects.append(Scale(label, [f"{mark:.10g}" for mark in marks], marks * weights[number]))
+        effects.append(Scale(label, [f"{mark:.10g}" for mark in marks], marks * weights[number], True))
     for name in encoder.columns_:
         if name in encoder.numbers_:
             _, mean, deviation = encoder.numbers_[name]
             marks = _round_marks((design[:, column] * deviation + mean).round(9))
             shares = (marks - mean) / deviation * weights[column]
-            effects.append(Scale(name, [f"{mark:.10g}" for mark in marks], shares))
+            effects.append(Scale(name, [f"{mark:.10g}" for mark in marks], shares, True))
             column += 1
         else:
             levels = encoder.levels_[name]
@@ -94,7 +106,7 @@ def _effects(pipeline: FittedPipeline, design: np.ndarray, weights: np.ndarray) 
 def _round_marks(values: np.ndarray) -> np.ndarray:
     """Up to about ten round numbers that span the values; or the values, if there are only two."""
     if len(distinct := np.unique(values)) <= 2:
-        return distinct
+        return np.array([float(f"{value:.4g}") for value in distinct])
     rough = np.ptp(values) / 9
     step = next(s for s in 10 ** np.floor(np.log10(rough)) * np.array([1, 2, 5, 10]) if s >= rough)
     return np.arange(np.floor(values.min() / step), np.ceil(values.max() / step) + 1) * step + 0.0

@@ -7,8 +7,9 @@ import numpy as np
 from scipy.optimize import minimize
 
 from radstudy.data.splits import Splitter
-from radstudy.models.cox import STABILISER, LinearCox
+from radstudy.models.cox import LinearCox
 from radstudy.models.limits import positive, whole
+from radstudy.models.stabilisers import ridges_for
 from radstudy.stats.components import principal_components
 from radstudy.stats.cox import CoxData
 
@@ -37,7 +38,7 @@ class RidgeCox(LinearCox):
         components, to_features = principal_components(features)
         x, shrunk = np.hstack([components, z[:, ~radiomic]]), components.shape[1]
         alphas = np.geomspace(1000, 0.01, 11) if self.alpha is None else np.array([self.alpha], float)
-        ridges = np.where(np.arange(x.shape[1]) < shrunk, alphas[:, None], STABILISER)
+        ridges = ridges_for(alphas, x, shrunk, y)
         whole, best = CoxData(x, y), 0
         if self.alpha is None and shrunk:
             folds = Splitter(y, groups, self.random_state).folds(self.cv)

@@ -15,7 +15,8 @@ def interval_figure(
     labels, lines = [plain(label) for label in table["label"]], np.arange(len(table))
     figure, axes = new_figure(5.8 + 0.065 * max(map(len, labels)), 1.3 + 0.28 * len(table), title)
     value, low, high = (np.clip(table[name], 0.01, 100) if log else table[name] for name in ("value", "low", "high"))
-    axes.hlines(lines, low, high, color=COLOURS[0])
+    known = value.notna().to_numpy()
+    axes.hlines(lines[known], low[known], high[known], color=COLOURS[0])
     axes.plot(value, lines, "s", color=COLOURS[0], markersize=5)
     if reference is not None:
         axes.axvline(reference, color=GREY, linestyle="--", linewidth=0.8)
@@ -33,5 +34,6 @@ def interval_figure(
     spec = ".3g" if log else ".3f"
     for line, row in enumerate(table.itertuples()):
         text = f"{row.value:{spec}} ({row.low:{spec}} to {row.high:{spec}})"
+        text = "cannot be estimated" if np.isnan(row.value) else text
         axes.text(1.02, line, text, transform=axes.get_yaxis_transform(), va="center", fontsize=8)
     return figure

@@ -24,7 +24,9 @@ def nomogram_figure(nomogram: Nomogram, title: str) -> Figure:
     names = [plain(scale.name, 50) for scale, _, _ in lines]
     figure, axes = new_figure(6.3 + 0.07 * max(map(len, names)), 0.6 + 0.58 * len(lines), title)
     for line, (scale, stretch, colour) in enumerate(lines):
-        _draw(axes, line, scale.marks, scale.points * stretch, colour)
+        crowded = scale.even and np.ptp(scale.points) < 2.5 * (len(scale.marks) - 1)
+        shown = [0, -1] if crowded else range(len(scale.marks))
+        _draw(axes, line, [scale.marks[mark] for mark in shown], scale.points[shown] * stretch, colour)
     axes.set(xlim=(-6, 105), ylim=(len(lines) - 0.5, -0.6), xticks=[])
     axes.set_yticks(range(len(lines)), names, fontsize=9)
     axes.tick_params(length=0)
@@ -39,7 +41,7 @@ def _draw(axes: Any, line: int, marks: list[str], places: np.ndarray, colour: st
     axes.plot([places.min(), places.max()], [line, line], color=colour, linewidth=1)
     free = {-1: -np.inf, 1: -np.inf}
     for number in np.argsort(places, kind="stable"):
-        place, text = places[number], plain(marks[number], 20)
+        place, text = places[number], plain(marks[number], 28)
         reach = len(text) * _LETTER / 2 + 0.5
         side = min(free, key=lambda side: max(free[side] + reach, place))
         moved = max(free[side] + reach, place)

@@ -13,9 +13,10 @@ def ranks(x: np.ndarray) -> np.ndarray:
 def unit_columns(x: np.ndarray, method: str) -> np.ndarray:
     """One centred, unit-length row for each column, so that dot products are correlations; zero if constant."""
     rows = ranks(x).T if method == "spearman" else np.array(x.T, float, order="C")
-    constant = np.ptp(rows, axis=1) == 0
+    span = np.ptp(rows, axis=1, keepdims=True)
     rows -= rows.mean(axis=1, keepdims=True)
-    rows /= np.where(constant, np.inf, np.sqrt(np.einsum("ij,ij->i", rows, rows)))[:, None]
+    rows /= np.where(span > 0, span, np.inf)  # or the squares of extreme values would vanish or overflow
+    rows /= np.maximum(np.sqrt(np.einsum("ij,ij->i", rows, rows)), 1e-300)[:, None]
     return rows
 
 

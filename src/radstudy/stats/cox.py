@@ -9,7 +9,7 @@ from radstudy.data.errors import one_of
 from radstudy.data.outcome import time_and_event
 from radstudy.stats import cox_kernels
 from radstudy.stats.concordance import latest_first
-from radstudy.stats.wald import covariance, ratio_table
+from radstudy.stats.wald import ratio_table, variances
 
 Penalty = float | np.ndarray
 
@@ -114,4 +114,4 @@ def hazard_ratios(x: np.ndarray, y: np.ndarray, names: Sequence[str], groups: np
     """
     data = CoxData(x, y, "efron")
     beta = data.fit()
-    return ratio_table(names, beta, covariance(data.information(beta), data.scores(beta), groups).diagonal())
+    return ratio_table(names, beta, variances(data.columns, data.information(beta), data.scores(beta), groups))

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import expit
 
 from radstudy.stats import logistic_kernels
-from radstudy.stats.wald import covariance, ratio_table
+from radstudy.stats.wald import ratio_table, variances
 
 
 class LogisticData:
@@ -46,4 +46,4 @@ def odds_ratios(x: np.ndarray, y: np.ndarray, names: Sequence[str], groups: np.n
     beta = data.ridge(1e-12)
     fitted = expit(beta @ data.columns)
     information, scores = (data.columns * fitted * (1 - fitted)) @ data.columns.T, (data.columns * (y - fitted)).T
-    return ratio_table(names, beta[1:], covariance(information, scores, groups).diagonal()[1:])
+    return ratio_table(names, beta[1:], variances(data.columns, information, scores, groups)[1:])

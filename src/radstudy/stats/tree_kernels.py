@@ -149,7 +149,7 @@ def _log_rank_cut(column: np.ndarray, rows: np.ndarray, sample: Sample, leaf_siz
     for place in range(len(rows) - leaf_size):
         row = rows[place]
         weight, time, variance = float(weights[row]), times[row], 0.0
-        excess += weight * (event[row] - hazard[time])
+        excess += weight * float(event[row] - hazard[time])
         for t in range(steps):
             left[t] += weight * (t <= time)
             variance += spread[t] * left[t] * (at_risk[t] - left[t])

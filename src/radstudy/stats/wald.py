@@ -6,19 +6,30 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
+_UNBOUNDED = 1e3  # a variance, for each standard deviation of its column, that only a diverging coefficient has
 
-def covariance(information: np.ndarray, scores: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
-    """`scores` has each row's part of the gradient. If patients repeat, this is the sandwich estimate over them."""
-    inverse = np.linalg.pinv(information, hermitian=True)
-    if groups is None or not 1 < len(set(groups)) < len(groups):
-        return inverse
-    shifts = pd.DataFrame(scores).groupby(groups).sum().to_numpy() @ inverse
-    return shifts.T @ shifts * len(shifts) / (len(shifts) - 1)
+
+def variances(
+    columns: np.ndarray, information: np.ndarray, scores: np.ndarray, groups: np.ndarray | None
+) -> np.ndarray:
+    """Infinite for a column that repeats others or separates the outcomes.
+
+    `scores` has each row's part of the gradient. If patients repeat, this is the sandwich estimate over them.
+    """
+    size = np.sqrt(np.square(columns).mean(axis=1))
+    sizes = np.outer(*[np.where(size > 0, size, 1)] * 2)
+    scaled = np.linalg.inv(information / sizes + 1e-10 * np.eye(len(size)))
+    covariance = scaled / sizes
+    if groups is not None and 1 < len(set(groups)) < len(groups):
+        shifts = pd.DataFrame(scores).groupby(groups).sum().to_numpy() @ covariance
+        covariance = shifts.T @ shifts * len(shifts) / (len(shifts) - 1)
+    return np.where(np.abs(scaled.diagonal()) < _UNBOUNDED, covariance.diagonal(), np.inf)
 
 
 def ratio_table(names: Sequence[str], beta: np.ndarray, variance: np.ndarray) -> pd.DataFrame:
-    with np.errstate(all="ignore"):  # a level with one outcome only has an unbounded ratio
-        error = np.sqrt(variance)
-        ratio, low, high = (np.exp(beta + z * error) for z in ndtri([0.5, 0.025, 0.975]))
-        p = 2 * ndtr(-np.abs(beta / error))
+    """A ratio that cannot be estimated is blank, and its interval runs from 0 to infinity."""
+    reach = ndtri(0.975) * np.sqrt(variance)
+    with np.errstate(all="ignore"):
+        ratio, low, high = np.exp([np.where(np.isinf(variance), np.nan, beta), beta - reach, beta + reach])
+        p = 2 * ndtr(-np.abs(beta) / np.sqrt(variance))
     return pd.DataFrame({"predictor": names, "ratio": ratio, "low": low, "high": high, "p": p})

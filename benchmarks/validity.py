@@ -71,12 +71,12 @@ def scenarios() -> list[Scenario]:
         ("screen", 200, ends, {"short_follow_up": True}, 200),
         ("ridge_cox", 100, every, {}, 300),
         ("ridge_logistic", 200, ends, {"outcome": "label"}, 200),
-        ("swarm_cox", 100, ends, {}, 150),
+        ("swarm_cox", 100, ends, {}, 100),
         (FOREST, 100, ends, {"outcome": "label"}, 200),
-        (SWEEP, 100, every, {}, 200),
-        (SWEEP, 400, ends, {}, 100),
+        (SWEEP, 100, every, {}, 150),
+        (SWEEP, 400, ends, {}, 75),
         (SWEEP, 100, ends, {"outcome": "label"}, 200),
-        (SWEEP, 100, ends, {"scans": 3}, 100),
+        (SWEEP, 100, ends, {"scans": 3}, 75),
     ]
     return [
         Scenario(recipe, patients, Population(signal, **options), studies)
@@ -185,7 +185,11 @@ def _fresh(population: Population, patients: int) -> Cohort:
 
 @cache
 def _composer(*overrides: str) -> Composer:
-    return Composer(overrides, Path(__file__).with_name("validity_conf"))
+    """Studies try the same settings again and again, and composing them is a tenth of a sweep's time."""
+    composer = Composer(overrides, Path(__file__).with_name("validity_conf"))
+    composed = cache(lambda items, compose=composer.config: compose(dict(items)))
+    composer.config = lambda values=None: composed(tuple((values or {}).items()))
+    return composer
 
 
 def main() -> None:

@@ -52,10 +52,13 @@ def upenn(data):
 
 
 def trial(data):
-    """Every trial is complete, and so has the most to log: its config, 1,600 features and 489 predictions."""
+    """Every trial is complete, and so has the most to log: its config, 1,600 features and 489 predictions.
+
+    With one worker nothing is fitted meanwhile, so this is the whole cost.
+    """
     times, record = [], SweepWriter.record
     with mock.patch.object(SweepWriter, "record", lambda *arguments: times.append(timed(record, *arguments))):
-        radstudy.train(*upenn(data), "sweep=ridge", "sweep.prune=false", "outputs=[]")
+        radstudy.train(*upenn(data), "sweep=ridge", "sweep.prune=false", "outputs=[]", "workers=1")
     show(f"tracking one trial, mean of {len(times)}", times, statistics.mean)
 
 

@@ -37,10 +37,10 @@ def test_an_interrupted_search_resumes_to_the_same_result_on_other_workers(monke
     assert whole.metrics["trials/pruned"] > 0
     record, recorded = SweepWriter.record, []
 
-    def interrupted(self, trial):
+    def interrupted(self, trial, study):
         if trial.number == 19:
             raise KeyboardInterrupt
-        record(self, trial)
+        record(self, trial, study)
         recorded.append(trial.number)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
@@ -62,7 +62,7 @@ def test_a_grid_goes_on_past_a_failed_trial_and_any_trial_can_be_evaluated():
     board = radstudy.runs(grid.id)
     assert board["state"].value_counts().to_dict() == {"complete": 4, "failed": 2}
     [failed, _] = [trial for trial in grid.trials() if trial.run.info.status == "FAILED"]
-    assert "'alpha' parameter" in failed.tags["radstudy.error"]
+    assert "model.alpha cannot be -1" in failed.tags["radstudy.error"]
     with pytest.raises(radstudy.InputError, match="failed"):
         radstudy.evaluate(failed.id)
     assert radstudy.evaluate(board["run"][3]).run.metrics["holdout/c_index"] > 0.5
@@ -75,5 +75,5 @@ def test_a_grid_over_seeds_picks_no_lucky_winner():
 
 
 def test_a_sweep_in_which_every_trial_fails_says_why():
-    with pytest.raises(radstudy.InputError, match="'alpha' parameter"):
+    with pytest.raises(radstudy.InputError, match="model.alpha cannot be -1"):
         radstudy.train(*SURVIVAL, *QUICK, "model.alpha=-1,-2", multirun=True)

@@ -80,7 +80,7 @@ def test_a_slip_gets_its_remedy(override, message):
 
 def test_a_bad_parameter_is_named_before_any_work():
     steps = Composer(["recipe=swarm_cox", "steps.correlation.threshold=95"]).config()["steps"]
-    with pytest.raises(InputError, match=r"steps\.correlation.*'threshold'.*95"):
+    with pytest.raises(InputError, match=r"steps\.correlation\.threshold cannot be 95"):
         build("steps.correlation", steps["correlation"])
 
 

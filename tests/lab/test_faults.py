@@ -27,7 +27,7 @@ from radstudy.tracking.store import Store
 from radstudy.tracking.writer import RunWriter
 
 EXTRACT = ["cohort=images", "cohort.path=scans/manifest.csv", "workers=1"]
-CLIENT = "mlflow:MlflowClient"
+CLIENT, STUDY = "mlflow:MlflowClient", "radstudy.study.study:Study"
 
 
 @pytest.fixture(scope="module")
@@ -71,10 +71,10 @@ def test_kill_during_a_sweep(table, undisturbed, method, call, finished):
 @pytest.mark.parametrize(
     ("launcher", "fault", "finished"),
     [
-        ("threads", (CLIENT, "set_terminated", 3), 2),
-        ("threads", (CLIENT, "set_terminated", 3, signal.SIGTERM), 2),
+        ("threads", (STUDY, "result", 3), 2),
+        ("threads", (STUDY, "result", 3, signal.SIGTERM), 2),
         ("threads", ("radstudy.study.sweep:Sweeper", "winner", 1, signal.SIGINT, True), 6),
-        ("processes", (CLIENT, "set_terminated", 3), 2),
+        ("processes", (STUDY, "result", 3), 2),
     ],
     ids=["Ctrl-C", "SIGTERM", "Ctrl-C in a long C call", "Ctrl-C reaches the workers too"],
 )
@@ -214,3 +214,13 @@ def test_a_sweep_killed_and_then_moved_carries_on_and_writes_nothing_to_its_old_
     assert_carries_on(undisturbed, 2)
     assert radstudy.evaluate("last").run.metrics["holdout/c_index"] > 0.6
     assert not old.exists()
+
+
+def test_a_store_named_as_mlflows_own_tools_need_it_still_follows_a_move(table, study_folder, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", "sqlite:///mlruns/mlflow.db")
+    radstudy.train(*SURVIVAL, *QUICK)
+    moved = study_folder / "moved"
+    moved.mkdir()
+    Path("mlruns").rename(moved / "mlruns")
+    monkeypatch.chdir(moved)
+    assert find_run(Store(), "last").config()["seed"] == 0

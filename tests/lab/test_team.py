@@ -77,10 +77,10 @@ def test_the_manuals_study_and_no_credential_in_what_it_stores(team, table, stud
 def test_the_server_goes_away_for_long_and_then_briefly(team, monkeypatch, capsys):
     record, restart = SweepWriter.record, threading.Thread(target=team.mlflow.start)
 
-    def cut_off(writer, trial):
+    def cut_off(writer, trial, study):
         if trial.number == 3:
             team.mlflow.kill()
-        record(writer, trial)
+        record(writer, trial, study)
 
     with monkeypatch.context() as patch:
         patch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")  # as if it stayed away past all the retries
@@ -92,11 +92,11 @@ def test_the_server_goes_away_for_long_and_then_briefly(team, monkeypatch, capsy
     before = statuses()
     assert sorted(before.values()) == ["FINISHED"] * 3 + ["KILLED"]
 
-    def interrupted(writer, trial):
+    def interrupted(writer, trial, study):
         if trial.number == 4:
             team.mlflow.kill()
             restart.start()
-        record(writer, trial)
+        record(writer, trial, study)
 
     with monkeypatch.context() as patch:
         patch.setattr(SweepWriter, "record", interrupted)

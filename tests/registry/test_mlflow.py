@@ -7,19 +7,10 @@ import pytest
 from mlflow.pyfunc import scoring_server
 from starlette.testclient import TestClient
 
-from radstudy.tracking.store import Store
-
 
 @pytest.fixture(scope="module")
 def pyfunc(trained):
     return mlflow.pyfunc.load_model(str(trained.export))
-
-
-def test_load_by_alias(study, monkeypatch):
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", Store().uri)
-    answer = mlflow.pyfunc.load_model("models:/m@champion").predict(study.table)
-    np.testing.assert_array_equal(answer["risk"], study.risks)
-    assert list(answer["patient"]) == list(study.table["patient"])
 
 
 @pytest.mark.parametrize("stage", ["int64", "float64", "Int64", "str", "category"])

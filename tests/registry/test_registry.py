@@ -171,3 +171,9 @@ def test_the_command_lists_and_exports(study, capsys):
     with pytest.raises(InputError, match="both a folder and a registered model"):
         radstudy.predict("m", "cohort.csv")
     assert radstudy.predict("./m", "cohort.csv").equals(radstudy.predict("m/1", "cohort.csv"))
+
+
+def test_a_history_from_a_newer_release_is_refused(study):
+    Store().client.set_model_version_tag("m", "1", "radstudy.move.0002", '{"format": 2, "unknown": 0}')
+    with pytest.raises(radstudy.InputError, match="newer radstudy"):
+        radstudy.registry().history("m")

@@ -68,8 +68,7 @@ def _sweep(composer: Composer) -> RunRecord:
             first = sweeper.first_study
             writer.parent.write(inputs_entry(first.config, first.cohort, composer.overrides.all))
             label = f"Trials ({writer.resumed} resumed)" if writer.resumed else "Trials"
-            for trial in progress(sweeper.run(writer.recall, writer.parent.id), label, sweeper.size):
-                writer.record(trial)
+            writer.record_all(progress(sweeper.run(writer.recall, writer.parent.id), label, sweeper.size))
             writer.conclude()
     return get_run(store, writer.parent.id)
 

@@ -17,6 +17,7 @@ from radstudy.tracking.provenance import user
 from radstudy.tracking.registry import Version, aliases_of, versions_of
 from radstudy.tracking.store import Store
 
+FORMAT = 1
 MAX_REASON = 2000
 _TAG = "radstudy.move."
 
@@ -34,6 +35,7 @@ class Move:
     reason: str
     gates: list[dict[str, Any]] = field(default_factory=list)
     pending: bool = False
+    format: int = FORMAT
 
     @property
     def overridden(self) -> list[str]:
@@ -102,9 +104,15 @@ def _recorded(store: Store, name: str) -> list[Move]:
         move
         for version in versions_of(store, name)
         for key, text in version.tags.items()
-        if key.startswith(_TAG) and (move := Move(**json.loads(text))).created == version.entity.creation_timestamp
+        if key.startswith(_TAG) and (move := _read(name, text)).created == version.entity.creation_timestamp
     ]
     return sorted(moves, key=lambda move: move.number)
+
+
+def _read(name: str, text: str) -> Move:
+    if (fields := json.loads(text)).get("format", FORMAT) > FORMAT:
+        raise InputError(f"The history of {name} was written by a newer radstudy. Upgrade to use it.")
+    return Move(**fields)
 
 
 def _write(store: Store, name: str, move: Move) -> None:

@@ -1,7 +1,12 @@
 """A sweep in MLflow: a parent run, and a child for each trial. The children are also what a sweep resumes from."""
 
 import json
+import math
 import time
+from collections import deque
+from collections.abc import Iterable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from copy import copy
 
 import pandas as pd
 
@@ -32,6 +37,7 @@ class SweepWriter:
         self._store, self._sweeper = store, sweeper
         self._children: dict[int, RunRecord] = {}
         self._written: dict[int, RunWriter] = {}
+        self._scores: dict[int, Mapping[str, float]] = {}
         settings = {key: value for key, value in stored_config(sweeper.config).items() if key not in ("workers", "out")}
         key = digest(settings, sweeper.space, sweeper.first_study.digest, versions())
         with store.exclusive():  # or two commands could take up the same sweep
@@ -76,12 +82,33 @@ class SweepWriter:
             self._store.client.delete_run(child.id)
             return
         self._written[trial.number], trial.predictions = RunWriter(self._store, child.run), predictions
-        trial.state, trial.score = child.tags[STATE], child.score
+        trial.state, trial.score, self._scores[trial.number] = child.tags[STATE], child.score, child.metrics
         trial.early_score = child.metrics.get(f"early/{study.cohort.metric}")
 
-    def record(self, trial: Trial) -> None:
-        if trial.number in self._written:
-            return
+    def record_all(self, trials: Iterable[Trial]) -> None:
+        """With several workers, a batch is written while the next is fitted. It is written even if that fails."""
+        sweeper, written = self._sweeper, deque[Future[None]]()
+
+        def after(earlier: list[Future[None]], trial: Trial, study: Study | None) -> None:
+            for future in earlier:
+                future.result()  # nothing more is tried once the store has failed
+            self.record(trial, study)
+
+        with ThreadPoolExecutor(1) as scribe:
+            for trial in trials:
+                if trial.number in self._written:
+                    continue
+                study = sweeper.study_for(trial.config) if trial.config and trial.error is None else None
+                if sweeper.config["workers"] == 1:
+                    self.record(trial, study)
+                    continue
+                written.append(scribe.submit(after, list(written)[-1:], copy(trial), study))
+                while written and (written[0].done() or len(written) > sweeper.settings.batch):
+                    written.popleft().result()
+        for future in written:
+            future.result()
+
+    def record(self, trial: Trial, study: Study | None) -> None:
         tags = {PARENT: self.parent.id, NUMBER: str(trial.number), VALUES: json.dumps(trial.values), STATE: trial.state}
         if trial.predictions is not None:
             tags[CHECKSUM] = _checksum(trial.predictions)
@@ -93,9 +120,8 @@ class SweepWriter:
             child.write(*entries)
             child.fail(trial.error)
             return
-        assert trial.config is not None and trial.predictions is not None
+        assert study is not None and trial.predictions is not None
         with child.ending():
-            study = self._sweeper.study_for(trial.config)
             if trial.early_score is not None:
                 entries.append(Entry(metrics={f"early/{study.cohort.metric}": trial.early_score}))
             if trial.result is None:
@@ -103,6 +129,7 @@ class SweepWriter:
                 entries.append(Entry({"out_of_fold.csv": table}, tags={DATA: study.digest}))
             else:
                 entries.append(result_entry(trial.result))
+                self._scores[trial.number] = entries[-1].metrics
             child.write(*entries)
 
     def conclude(self) -> None:
@@ -128,13 +155,12 @@ class SweepWriter:
         self.parent.write(Entry(tags={WINNER: winner.id, STATE: "complete"}))
 
     def _table(self) -> pd.DataFrame:
-        children = {run.info.run_id: run for run in self._store.search(f"tags.`{PARENT}` = '{self.parent.id}'")}
         rows = []
         for trial in self._sweeper.trials:
-            child = children[self._written[trial.number].id]
+            run, metrics = self._written[trial.number].id, sorted(self._scores.get(trial.number, {}).items())
             values = {key: str(v) if isinstance(v, list | dict) else v for key, v in trial.values.items()}
-            scores = {key: value for key, value in sorted(child.data.metrics.items()) if key.startswith("cv/")}
-            known = {"trial": trial.number, "run": child.info.run_id, "state": trial.state, "label": label(trial)}
+            scores = {key: value for key, value in metrics if key.startswith("cv/") and math.isfinite(value)}
+            known = {"trial": trial.number, "run": run, "state": trial.state, "label": label(trial)}
             rows.append({**known, **values, **scores})
         return pd.DataFrame(rows)
 

@@ -26,7 +26,7 @@ outputs: []  # figures and tables
 # The model of the clinical-only and volume-only baselines.
 baseline:
   survival: {_target_: radstudy.models.cox.CoxModel}
-  classification: {_target_: sklearn.linear_model.LogisticRegression, C: 100.0, max_iter: 1000}
+  classification: {_target_: radstudy.models.logistic.LogisticModel}
 
 sweep:
   trials: 50

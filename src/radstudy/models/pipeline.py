@@ -16,7 +16,16 @@ from radstudy.data.files import digest
 from radstudy.data.outcome import is_survival
 from radstudy.models.cox import CoxModel
 from radstudy.models.logistic import LogisticModel
-from radstudy.models.steps import Context, blamed_on, fit_step, inputs_behind, output_names, risk_of, transform_step
+from radstudy.models.steps import (
+    Context,
+    blamed_on,
+    fit_step,
+    inputs_behind,
+    is_columnwise,
+    output_names,
+    risk_of,
+    transform_step,
+)
 from radstudy.transforms.clinical import ClinicalEncoder
 
 
@@ -151,9 +160,8 @@ class Recipe:
                     step, x = fit_step(template, x, cohort.y, context, self.seed, "fit_transform")
                 x = np.ascontiguousarray(x, float)
                 outputs = output_names(name, step, names, x.shape[1])
-                replayable = hasattr(step, "get_support") or getattr(step, "columnwise", False)
                 fitted = FittedStep(name, step, names if np.array_equal(outputs, names) else outputs)
-                prefixes[key] = Prefix(fitted, None if replayable and x.shape[1] > 100 else x)
+                prefixes[key] = Prefix(fitted, None if is_columnwise(step) and x.shape[1] > 100 else x)
             elif (output := prefixes[key].output) is not None:
                 x = output
             elif number > max(kept, default=-1):

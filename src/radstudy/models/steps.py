@@ -85,10 +85,15 @@ def output_names(name: str, step: Any, names: np.ndarray, width: int) -> np.ndar
     return names if width == len(names) else np.array([f"{name}{number}" for number in range(width)], str)
 
 
+def is_columnwise(step: Any) -> bool:
+    """Whether each output depends only on the input of the same name."""
+    scaler = isinstance(step, StandardScaler | MinMaxScaler | RobustScaler)
+    return scaler or hasattr(step, "get_support") or getattr(step, "columnwise", False)
+
+
 def inputs_behind(step: Any, names: np.ndarray, outputs: np.ndarray) -> np.ndarray:
     """The input columns that the given output columns depend on."""
-    scaler = isinstance(step, StandardScaler | MinMaxScaler | RobustScaler)
-    if scaler or hasattr(step, "get_support") or getattr(step, "columnwise", False) or not len(outputs):
+    if is_columnwise(step) or not len(outputs):
         return outputs
     return names[step.used_] if hasattr(step, "used_") else names
 

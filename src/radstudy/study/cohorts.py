@@ -26,10 +26,14 @@ FEW_EVENTS = 50
 
 def inspect_cohort(config: Mapping[str, Any], extract: bool = True) -> tuple[Cohort | None, Findings]:
     """The cohort as far as it can be read, and all that is wrong with it. Scans are only read with `extract`."""
-    settings, findings = CohortSettings.of(config["cohort"]), Findings()
-    scans = ScanCohort.of(config) if settings.kind == "images" else None
+    scans = ScanCohort.of(config) if CohortSettings.of(config["cohort"]).kind == "images" else None
     if scans is not None and extract:
-        inspect_cohort(config, extract=False)[1].stop_on_problems()  # before the long work
+        _inspected(config, scans, extract=False)[1].stop_on_problems()  # before the long work
+    return _inspected(config, scans, extract)
+
+
+def _inspected(config: Mapping[str, Any], scans: ScanCohort | None, extract: bool) -> tuple[Cohort | None, Findings]:
+    settings, findings = CohortSettings.of(config["cohort"]), Findings()
     if scans is not None and not extract:  # these name features, of which there are none yet
         own = scans.manifest.table.columns.drop(matching(scans.manifest.table, settings.features))
         unused = own.tolist() if settings.features else matching(own, settings.exclude)

@@ -205,7 +205,7 @@ class Study:
     @cached_property
     def _scans(self) -> ScanCohort | None:
         """The scans, if their preprocessing learns from the training patients."""
-        scans = ScanCohort.of(self.config) if self.config["cohort"]["kind"] == "images" else None
+        scans = ScanCohort.of(self.config, self.cohort.imaging) if self.config["cohort"]["kind"] == "images" else None
         return scans if scans is not None and scans.learns_from_scans else None
 
     def _extracted_for(self, train: np.ndarray) -> Cohort:
@@ -238,4 +238,6 @@ def build_recipe(config: Config, cohort: Cohort) -> tuple[Recipe, list[str]]:
     if is_survival(cohort.y) and hasattr(model, "predict_proba"):
         name = type(model).__name__
         raise InputError(f"{name} is a classifier. For a survival cohort, add task=classification horizon_days=365.")
+    if not is_survival(cohort.y) and hasattr(model, "predict_survival"):
+        notes.append("A survival model only ranks labels. For probabilities, use a recipe such as ridge_logistic.")
     return Recipe(steps, model, general.inputs, general.seed), notes

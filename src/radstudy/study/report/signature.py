@@ -13,7 +13,7 @@ def signature_blocks(run: StoredRun) -> Iterator[str | Picture | Table]:
     steady = (signature["share_of_folds"] >= 0.8).sum()
     words = f"The final model uses {len(signature):,} of {facts['features']:,} radiomic features."
     if 0 < len(signature) < 0.9 * facts["features"]:
-        words += f" Of those, {steady} were also chosen in at least 80% of the folds."
+        words += f" At least 80% of the folds also chose {steady} of them."
     if "volume_correlation" in signature:
         alike = (signature["volume_correlation"].abs() > 0.7).sum()
         words += f" A Spearman correlation with tumour volume beyond 0.7 is found in {alike} of them."

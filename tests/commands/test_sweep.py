@@ -75,5 +75,5 @@ def test_a_grid_over_seeds_picks_no_lucky_winner():
 
 
 def test_a_sweep_in_which_every_trial_fails_says_why():
-    with pytest.raises(radstudy.InputError, match="model.alpha cannot be -1"):
+    with pytest.raises(radstudy.InputError, match=r"model\.alpha cannot be -1"):
         radstudy.train(*SURVIVAL, *QUICK, "model.alpha=-1,-2", multirun=True)

@@ -1,6 +1,7 @@
 """Dask and SLURM give the numbers that threads give. Everything listens on loopback."""
 
 import os
+import signal
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -95,6 +96,7 @@ def test_workers_with_other_libraries_are_refused(cluster, table, monkeypatch):
 def test_a_cluster_of_our_own_listens_on_loopback_only(study_folder):
     with launched(Composer(["hydra/launcher=dask", "workers=2"])):
         assert os.getpid() not in set(run_all(os.getpid, [()] * 4, 0))
+        assert set(run_all(signal.getsignal, [(signal.SIGINT,)] * 2, 0)) == {signal.SIG_IGN}  # or each prints a trace
         assert listening() == {"127.0.0.1"}
 
 

@@ -73,7 +73,9 @@ def _parse(text: str, loader: ConfigLoader | None) -> Override:
             return OverridesParser.create(loader).parse_overrides([spelling])[0]
         except HydraException:
             continue
-    raise InputError(f"Cannot read the override {text!r}. Write KEY=VALUE, or 'KEY=[A,B]' for a list.")
+    raise InputError(
+        f"Cannot read the override {text!r}. Write KEY=VALUE, 'KEY=[A,B]' for a list, or 'KEY=A B' if it has a space."
+    )
 
 
 def _axis(override: Override) -> dict[str, Any]:

@@ -75,6 +75,12 @@ class CohortSettings:
             raise InputError("Name the column of patient ids with cohort.id=COLUMN.")
         return settings
 
+    def key_of(self, column: str) -> str:
+        """The setting that names a column."""
+        roles = (*_OUTCOME_COLUMNS, "scan", "date", "progression", "site", "clinical", "categorical", "volume")
+        key = next((key for key in roles if column in as_names(getattr(self, key))), "")
+        return key and f"cohort.{f'endpoints.{self.endpoint}.' * bool(self.endpoint and key in _OUTCOME_COLUMNS)}{key}"
+
     @property
     def text_columns(self) -> list[str]:
         """Columns whose cells are names or dates, even where they look like numbers."""

@@ -15,7 +15,7 @@ from radstudy.data.tables import find_column
 def keyed(source: str, table: pd.DataFrame, settings: CohortSettings, findings: Findings) -> pd.DataFrame:
     """The table with its id as the column `patient`, indexed by patient (in lower case) and scan ('' if none)."""
     present = [name for name in settings.id if matching(table.columns, [name])] or settings.id
-    column = find_column(table.columns, present[0], source)
+    column = find_column(table.columns, present[0], source, "cohort.id")
     if column != "patient" and "patient" in table:  # such as a name beside the id: never a feature
         table = table.drop(columns="patient")
     table = table.rename(columns={column: "patient"}, copy=False)

@@ -41,7 +41,7 @@ def read_cohort(
         raise InputError(f"{source} has no rows to use. Check the file, and that the ids match.")
 
     def column(name: str) -> pd.Series:
-        return table[find_column(table.columns, name, source)].set_axis(names)
+        return table[find_column(table.columns, name, source, settings.key_of(name))].set_axis(names)
 
     rows, outcome, dated = _identities(table, column, settings, findings), {}, {}
     with findings.collecting():

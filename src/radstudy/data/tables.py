@@ -92,12 +92,13 @@ def inert(table: pd.DataFrame) -> pd.DataFrame:
     return safe.rename(columns=quoted)
 
 
-def find_column(columns: Iterable[str], name: str, source: object) -> str:
-    """The column of that name, in any letter case."""
+def find_column(columns: Iterable[str], name: str, source: object, setting: str = "") -> str:
+    """The column of that name, in any letter case. `setting` is the key that named it."""
     names = list(columns)
     matches = [name] if name in names else [column for column in names if column.casefold() == name.casefold()]
     if len(matches) != 1:
-        raise InputError(f"{source} has no column {name!r}. {suggest(name, names)}")
+        origin = f", which {setting} names" * bool(setting)
+        raise InputError(f"{source} has no column {name!r}{origin}. {suggest(name, names)}")
     return matches[0]
 
 

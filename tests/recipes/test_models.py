@@ -17,7 +17,7 @@ from radstudy.models.forest import Forest
 from radstudy.models.logistic import LogisticModel
 from radstudy.models.neighbours import NearestNeighbours
 from radstudy.models.ridge_cox import RidgeCox
-from radstudy.models.stabilisers import STABILISER, stabilisers
+from radstudy.models.ridges import STABILISER, stabilisers
 from radstudy.models.svm import SupportVectorMachine
 from radstudy.stats.concordance import concordance
 from radstudy.study.archive import load_model, save_model

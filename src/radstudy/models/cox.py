@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator
 
 from radstudy.models.inputs import to_apply, to_fit
 from radstudy.models.limits import choice, number
-from radstudy.models.stabilisers import STABILISER, stabilisers
+from radstudy.models.ridges import STABILISER, stabilisers
 from radstudy.stats.concordance import concordance
 from radstudy.stats.cox import CoxData, baseline_hazard
 from radstudy.transforms.standardise import centre_and_scale

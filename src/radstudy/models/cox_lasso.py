@@ -7,7 +7,7 @@ import numpy as np
 from radstudy.data.splits import Splitter
 from radstudy.models.cox import LinearCox
 from radstudy.models.limits import number, positive, whole
-from radstudy.models.stabilisers import stabilisers
+from radstudy.models.ridges import stabilisers
 from radstudy.stats.concordance import concordance
 from radstudy.stats.cox import CoxData
 

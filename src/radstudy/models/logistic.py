@@ -1,5 +1,6 @@
 """Logistic regression, on a few columns or under a ridge penalty on any number."""
 
+from collections.abc import Iterator
 from typing import ClassVar
 
 import numpy as np
@@ -8,7 +9,7 @@ from scipy.special import expit, logit
 from radstudy.data.splits import Splitter
 from radstudy.models.classifier import Classifier, class_weights
 from radstudy.models.limits import positive, whole
-from radstudy.models.stabilisers import STABILISER, ridges_for
+from radstudy.models.ridges import STABILISER, least_loss, ridges_for
 from radstudy.stats.components import principal_components
 from radstudy.stats.logistic import LogisticData
 from radstudy.transforms.standardise import centre_and_scale
@@ -53,10 +54,11 @@ class LogisticModel(Classifier):
         return expit(self.intercept_ + ((x - self.mean_) * self.coef_).sum(axis=1))
 
     def _best(self, z: np.ndarray, y: np.ndarray, groups: np.ndarray, weights: np.ndarray, ridges: np.ndarray) -> int:
-        losses = np.zeros(len(ridges))
-        for train, test in Splitter(y, groups, self.random_state).folds(self.cv):
+        def losses(train: np.ndarray, test: np.ndarray) -> Iterator[float]:
             data, beta = LogisticData(z[train], y[train], weights[train]), None
-            for number, ridge in enumerate(ridges):
+            for ridge in ridges:
                 beta = data.ridge(ridge, beta, 1e-4)
-                losses[number] += weights[test] @ np.logaddexp(0, (1 - 2 * y[test]) * (beta[0] + z[test] @ beta[1:]))
-        return int(losses.argmin())
+                yield weights[test] @ np.logaddexp(0, (1 - 2 * y[test]) * (beta[0] + (z @ beta[1:])[test]))
+
+        folds = Splitter(y, groups, self.random_state).folds(self.cv)
+        return least_loss(map(sum, zip(*(losses(*fold) for fold in folds), strict=True)))

@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 from radstudy.data.splits import Splitter
 from radstudy.models.cox import LinearCox
 from radstudy.models.limits import positive, whole
-from radstudy.models.stabilisers import ridges_for
+from radstudy.models.ridges import least_loss, ridges_for
 from radstudy.stats.components import principal_components
 from radstudy.stats.cox import CoxData
 
@@ -49,17 +49,11 @@ class RidgeCox(LinearCox):
 
 
 def _best_ridge(whole: CoxData, parts: list[CoxData], ridges: np.ndarray) -> int:
-    losses: list[float] = []
-    for betas in zip(*(_path(part, ridges, 1e-4) for part in parts), strict=True):
-        losses.append(
-            sum(
-                whole.loss_and_gradient(beta)[0] * whole.rows - part.loss_and_gradient(beta)[0] * part.rows
-                for part, beta in zip(parts, betas, strict=True)
-            )
-        )
-        if losses[-1] > min(losses) + 5:  # well into overfitting, where fits are also slowest
-            break
-    return int(np.argmin(losses))
+    def loss(part: CoxData, beta: np.ndarray) -> float:
+        return whole.loss_and_gradient(beta)[0] * whole.rows - part.loss_and_gradient(beta)[0] * part.rows
+
+    paths = zip(*(_path(part, ridges, 1e-4) for part in parts), strict=True)
+    return least_loss(sum(map(loss, parts, betas)) for betas in paths)
 
 
 def _path(data: CoxData, ridges: np.ndarray, tolerance: float) -> Iterator[np.ndarray]:

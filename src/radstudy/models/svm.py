@@ -5,8 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 from scipy.special import expit
-from sklearn import config_context
-from sklearn.svm import SVC
+from sklearn.svm import _libsvm
 
 from radstudy.data.splits import Splitter
 from radstudy.models.classifier import Classifier, class_weights, distance_scale
@@ -70,11 +69,16 @@ class SupportVectorMachine(Classifier):
 
 
 def _solve(kernel: np.ndarray, y: np.ndarray, cost: float) -> tuple[np.ndarray, float]:
-    """Each row's signed dual coefficient, and the offset."""
+    """Each row's signed dual coefficient, and the offset.
+
+    This is SVC's own solver, which is private. On a cohort SVC's checks would double the time of the whole recipe.
+    """
     dual = np.zeros(len(y))
     if not np.ptp(y):
         return dual, 0.0
-    with config_context(skip_parameter_validation=True):
-        machine = SVC(C=cost, kernel="precomputed", random_state=0).fit(kernel, y, class_weights(y))
-    dual[machine.support_] = machine.dual_coef_[0]
-    return dual, float(machine.intercept_[0])
+    _libsvm.set_verbosity_wrap(0)
+    support, _, _, signed, offset, *_ = _libsvm.fit(
+        kernel, y.astype(float), kernel="precomputed", C=cost, sample_weight=class_weights(y)
+    )
+    dual[support] = -signed[0]  # libsvm's positive side is label 0
+    return dual, -float(offset[0])

@@ -9,7 +9,7 @@ from radstudy.data.outcome import time_and_event
 from radstudy.data.splits import Split, Splitter
 from radstudy.models.inputs import to_fit
 from radstudy.models.limits import OneOrMore, choice, whole
-from radstudy.models.stabilisers import STABILISER
+from radstudy.models.ridges import STABILISER
 from radstudy.selection.base import Selector
 from radstudy.stats.cox import CoxData
 from radstudy.transforms.standardise import standardised

@@ -1,4 +1,6 @@
-"""The ridge on columns that are not meant to be shrunk."""
+"""Ridge penalties: the slight one on columns that are not meant to be shrunk, and the choice of the other."""
+
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -25,3 +27,13 @@ def ridges_for(alphas: np.ndarray, z: np.ndarray, shrunk: int, y: np.ndarray) ->
     ridges = np.outer(alphas, np.ones(z.shape[1]))
     ridges[:, shrunk:] = stabilisers(z[:, shrunk:], y)
     return ridges
+
+
+def least_loss(losses: Iterable[float]) -> int:
+    """Which penalty has the least summed loss, from the strongest down. Fits far into overfitting are the slowest."""
+    seen: list[float] = []
+    for loss in losses:
+        seen.append(loss)
+        if loss > min(seen) + 5:
+            break
+    return int(np.argmin(seen))

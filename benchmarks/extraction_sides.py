@@ -6,14 +6,32 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 
 
+class Stopwatch:
+    """The CPU seconds spent in some functions."""
+
+    seconds = 0.0
+
+    def timing(self, function):
+        def timed(*arguments, **options):
+            start = time.process_time()
+            result = function(*arguments, **options)
+            self.seconds += time.process_time() - start
+            return result
+
+        return timed
+
+
 def radstudy(scans: list[dict], regions: dict[str, list[int]], settings: dict) -> tuple[pd.DataFrame, float]:
     from radstudy.data.scan_files import Region, ScanFiles
+    from radstudy.features import cache
     from radstudy.features.extraction import extract_cohort
+    from radstudy.imaging.nifti import Voxels
 
     named = {name: Region("mask", tuple(labels)) for name, labels in regions.items()}
     files = [
@@ -22,21 +40,15 @@ def radstudy(scans: list[dict], regions: dict[str, list[int]], settings: dict) -
         )
         for scan in scans
     ]
-    with tempfile.TemporaryDirectory() as os.environ["RADSTUDY_CACHE"]:
+    loading = Stopwatch()
+    with (
+        tempfile.TemporaryDirectory() as os.environ["RADSTUDY_CACHE"],
+        mock.patch.object(Voxels, "fill", loading.timing(Voxels.fill)),
+        mock.patch.object(cache, "file_digest", loading.timing(cache.file_digest)),
+    ):
         result = extract_cohort(files, settings, workers=1)
     assert result.failures.empty, result.failures.reason.tolist()
-    return result.features, 0.0
-
-
-def radstudy_reading(scans: list[dict]) -> float:
-    from radstudy.data.files import file_digest
-    from radstudy.imaging.files import read_volume
-
-    start = time.process_time()
-    for path in [Path(path) for scan in scans for path in [*scan["images"].values(), scan["mask"]]]:
-        file_digest(path)
-        read_volume(path)
-    return time.process_time() - start
+    return result.features, loading.seconds
 
 
 def pyradiomics(scans: list[dict], regions: dict[str, list[int]], params: dict) -> tuple[pd.DataFrame, float]:
@@ -63,20 +75,14 @@ def pictologics(scans: list[dict], regions: dict[str, list[int]], bins: dict) ->
     """Its standard families. Each file is loaded once, in its stored type."""
     from pictologics import RadiomicsPipeline, load_image
 
-    pipeline, rows, loading = RadiomicsPipeline(), [], 0.0
+    pipeline, rows, loading = RadiomicsPipeline(), [], Stopwatch()
     families = ["intensity", "morphology", "texture", "histogram", "ivh"]
     wanted = {"families": families, "include_spatial_intensity": False, "include_local_intensity": False}
     for name, labels in regions.items():
         steps = {"binarize_mask": {"mask_values": labels}, "discretise": bins, "extract_features": wanted}
         pipeline.add_config(name, [{"step": step, "params": params} for step, params in steps.items()])
 
-    def loaded(path: str) -> object:
-        nonlocal loading
-        start = time.process_time()
-        image = load_image(path, stored_type=True)
-        loading += time.process_time() - start
-        return image
-
+    loaded = loading.timing(lambda path: load_image(path, stored_type=True))
     for scan in scans:
         mask, row = loaded(scan["mask"]), {}
         for sequence, path in scan["images"].items():
@@ -84,7 +90,7 @@ def pictologics(scans: list[dict], regions: dict[str, list[int]], bins: dict) ->
                 assert found.notna().mean() > 0.9, "pictologics failed, and returned NaN"
                 row |= {f"{sequence}_{name}_{key}": value for key, value in found.items()}
         rows.append(row)
-    return pd.DataFrame(rows), loading
+    return pd.DataFrame(rows), loading.seconds
 
 
 def main() -> None:
@@ -98,8 +104,6 @@ def main() -> None:
         table, loading = side(job["scans"], job["regions"], job["settings"])
         runs.append({"cpu": time.process_time() - cpu, "wall": time.perf_counter() - wall, "loading": loading})
     best = min(runs, key=lambda run: run["cpu"])
-    if job["tool"] == "radstudy":
-        best["loading"] = min(radstudy_reading(job["scans"]) for _ in runs)
     peak = next(int(line.split()[1]) for line in Path("/proc/self/status").read_text().splitlines() if "VmHWM" in line)
     print(json.dumps(best | {"first_use": first_use, "features": table.shape[1], "peak_mb": peak / 1024}))
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from radstudy.data.errors import InputError, listed
-from radstudy.data.tables import write_table
+from radstudy.data.tables import check_table_name, write_table
 from radstudy.imaging.dicom.index import Index, index_folder
 
 
@@ -22,6 +22,7 @@ def dicom(
     `structures` keeps only the structure sets that hold one of these names.
     """
     out = Path(out)
+    check_table_name(out)
     if out.exists() and not force:
         raise InputError(f"{out} exists, and may hold outcomes that you added. Choose another --out, or add --force.")
     index = index_folder(Path(folder), sequences, structures)

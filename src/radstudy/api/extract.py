@@ -10,13 +10,10 @@ from radstudy.config.compose import Composer
 from radstudy.data.cohort_settings import CohortSettings
 from radstudy.data.errors import InputError, listed, suggest
 from radstudy.data.feature_table import write_feature_table
-from radstudy.data.tables import write_table
+from radstudy.data.tables import check_table_name, write_table
 from radstudy.imaging.scan import with_label
 from radstudy.reporting.contact_sheet import write_contact_sheet
 from radstudy.study.scans import ScanCohort
-
-_ENDINGS = (".csv", ".tsv", ".xlsx", ".parquet")
-_EXCEL_COLUMNS = 16_384
 
 
 @dataclass(frozen=True)
@@ -58,8 +55,6 @@ def _written(scans: ScanCohort, cohort: CohortSettings, out: Path) -> Extracted:
             f"{cohort.path[0]} already has the feature columns {listed(repeated, 3)}. Delete them from it."
         )
     table = described.join(result.features, how="inner").reset_index(drop=True)
-    if out.suffix.lower() == ".xlsx" and table.shape[1] > _EXCEL_COLUMNS:
-        raise InputError(f"Excel cannot hold {table.shape[1]:,} columns. Run again with out={out.stem}.csv.")
     notes = pd.concat([_unknown_to_drop(scans), result.notes], ignore_index=True)
     failures_file = out.with_name(f"{out.stem}.failures.csv")
     failures_file.unlink(missing_ok=True)
@@ -87,7 +82,8 @@ def _check_outputs(manifest: Path, out: Path, contact_sheet: str | Path | None) 
     """Before the long work."""
     if out.resolve() == manifest.resolve():
         raise InputError(f"out={out} would overwrite the manifest. Name another file.")
-    if out.suffix.lower() not in _ENDINGS or out.is_dir():
-        raise InputError(f"Cannot write out={out}: name a file that ends with {', '.join(_ENDINGS)}.")
+    if out.is_dir():
+        raise InputError(f"out={out} is a folder. Name a file, such as features.csv.")
+    check_table_name(out)
     if contact_sheet and Path(contact_sheet).suffix.lower() != ".html":
         raise InputError(f"The contact sheet is a web page: end {contact_sheet} with .html.")

@@ -19,7 +19,7 @@ from radstudy.features.sample import Sample
 from radstudy.features.settings import PyradiomicsSettings, Settings
 from radstudy.imaging.geometry import Patch, place, share_outside
 from radstudy.imaging.scan import Scan
-from radstudy.imaging.volume import Box, Volume, bounding_box, enclosing, starts, stops, widened, within
+from radstudy.imaging.volume import Box, Volume, bounding_box, enclosing, slabs_of, starts, stops, widened, within
 
 Columns = dict[str, Feature]
 _FEW_LEVELS = "under 3 grey levels, so texture says little. Lower extraction.bin_width, or set extraction.bin_count."
@@ -135,10 +135,11 @@ class _Work:
         return patch
 
     def _has_gaps(self, sequence: str, image: Volume, patches: Mapping[str, Patch]) -> bool:
-        if image.array.dtype.kind != "f" or np.isfinite([image.array.min(), image.array.max()]).all():
+        array = image.array
+        if array.dtype.kind != "f" or all(np.isfinite(array[slab]).all() for slab in slabs_of(array.shape)):
             return False
         for region, patch in patches.items():
-            if count := np.count_nonzero(~np.isfinite(image.array[patch.box][patch.inside])):
+            if count := np.count_nonzero(~np.isfinite(array[patch.box][patch.inside])):
                 raise InputError(
                     f"{count:,} voxels of region {region} are NaN or infinite. Mend the image, or take them out of "
                     "the mask."

@@ -159,13 +159,16 @@ def _narrowed(path: Path, shape: tuple[int, ...]) -> np.ndarray | None:
 
 def _occupied(slabs: Iterable[np.ndarray]) -> tuple[Box, np.ndarray]:
     """The box around what is neither 0 nor NaN, and the voxels in it. No more than those are ever held."""
-    parts, corner = [], np.zeros(3, int)
+    parts, height = [], 0
     for slab in slabs:
-        if slab.view(np.uint8).max():
-            box = bounding_box((slab != 0) & (slab == slab))
-            if (part := slab[box]).size:
-                parts.append((box_between(starts(box) + corner, stops(box) + corner), np.where(part == part, part, 0)))
-        corner[0] += len(slab)
+        if slab.view(np.uint8).max():  # far quicker than `any`
+            rows = np.flatnonzero(slab.view(np.uint8).max(axis=2).any(axis=0))
+            band, corner = slab[:, rows[0] : rows[-1] + 1], np.array([height, rows[0], 0])
+            band = np.where(np.isnan(band), 0, band) if band.dtype.kind == "f" else band
+            box = bounding_box(band != 0)
+            if band[box].size:
+                parts.append((box_between(starts(box) + corner, stops(box) + corner), band[box].copy()))
+        height += len(slab)
     whole = enclosing([box for box, _ in parts] or [(slice(0, 0),) * 3])
     array = np.zeros(stops(whole) - starts(whole), slab.dtype)
     for box, part in parts:

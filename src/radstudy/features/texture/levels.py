@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -21,6 +22,7 @@ class Levels:
     footprint: Footprint
     grid: np.ndarray
     greys: np.ndarray
+    bins: np.ndarray  # of the region's voxels
 
     @classmethod
     def of(cls, bins: np.ndarray, footprint: Footprint) -> "Levels":
@@ -34,7 +36,14 @@ class Levels:
             )
         grid = np.zeros(footprint.padded.size, np.uint16)
         grid[footprint.positions] = (np.cumsum(occurs) - 1).astype(np.uint16)[bins]
-        return cls(footprint, grid, greys)
+        return cls(footprint, grid, greys, bins)
+
+    @cached_property
+    def binned(self) -> np.ndarray:
+        """As `grid`, with bins in place of levels."""
+        binned = np.zeros(len(self.grid), np.int32)
+        binned[self.footprint.positions] = self.bins
+        return binned
 
 
 def batches(matrices: int, cells: int) -> Iterator[slice]:

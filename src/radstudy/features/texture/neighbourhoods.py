@@ -10,6 +10,7 @@ from radstudy.features.texture.sizes import size_features
 
 TONE_NAMES = ("coarseness", "contrast", "busyness", "complexity", "strength")
 _COARSEST = 1e6
+_STRETCH, _GAP = 1024, 48  # voxels that are visited together, and the widest gap in the region among them
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +26,7 @@ class Neighbourhoods:
     def of(cls, levels: Levels, part: slice, steps: np.ndarray, tolerance: int) -> "Neighbourhoods":
         offsets, size = steps @ levels.footprint.strides, len(levels.greys)
         tallies = np.zeros((size, 2 * len(steps) + 2)), np.zeros(size), np.zeros(size)
-        _visit(levels.grid, levels.greys, levels.footprint.positions[part], offsets, tolerance, *tallies)
+        _visit(levels.grid, levels.binned, levels.footprint.positions[part], offsets, tolerance, *tallies)
         return cls(levels.greys, *tallies)
 
     def dependence_features(self) -> np.ndarray:
@@ -56,7 +57,7 @@ class Neighbourhoods:
 @kernel
 def _visit(
     grid: np.ndarray,
-    greys: np.ndarray,
+    binned: np.ndarray,
     positions: np.ndarray,
     offsets: np.ndarray,
     tolerance: int,
@@ -64,23 +65,31 @@ def _visit(
     differences: np.ndarray,
     isolated: np.ndarray,
 ) -> None:
-    for voxel in range(len(positions)):
-        position = positions[voxel]
-        level = grid[at(position)]
-        grey = greys[level]
-        lowest = max(grey - tolerance, 1)
-        span = at(grey + tolerance - lowest)
-        total = count = alike = 0
-        for step in range(len(offsets)):
-            ahead, behind = greys[grid[at(position + offsets[step])]], greys[grid[at(position - offsets[step])]]
-            total += ahead + behind
-            count += int(ahead > 0) + int(behind > 0)
-            alike += int(at(ahead - lowest) <= span) + int(at(behind - lowest) <= span)
-        dependence[level, at(alike + 1)] += 1
-        if count:
-            differences[level] += abs(grey - total / count)
-        else:
-            isolated[level] += 1
+    """A stretch of the flat grid at a time, gaps included, so that the inner loop is vectorised."""
+    totals, counts, alike = np.zeros(_STRETCH, np.int32), np.zeros(_STRETCH, np.int32), np.zeros(_STRETCH, np.int32)
+    first, within = 0, np.int32(tolerance)
+    while first < len(positions):
+        start, last = positions[first], first + 1
+        while last < len(positions) and positions[last] < min(start + _STRETCH, positions[last - 1] + _GAP):
+            last += 1
+        own = binned[start : positions[last - 1] + 1]
+        for k in range(len(own)):
+            totals[k] = counts[k] = alike[k] = 0
+        for step in range(2 * len(offsets)):
+            others = binned[start + (offsets[step // 2] if step % 2 else -offsets[step // 2]) :]
+            for k in range(len(own)):
+                other, gap = others[k], np.int32(others[k] - own[k])
+                totals[k] += other
+                counts[k] += other > 0
+                alike[k] += (other > 0) & (gap <= within) & (gap >= -within)
+        for voxel in range(first, last):
+            level, k = grid[at(positions[voxel])], positions[voxel] - start
+            dependence[level, at(alike[k] + 1)] += 1
+            if counts[k]:
+                differences[level] += abs(own[k] - totals[k] / counts[k])
+            else:
+                isolated[level] += 1
+        first = last
 
 
 @kernel

@@ -122,7 +122,7 @@ def parse(settings: Mapping[str, Any]) -> Settings:
     """Check each setting, and that they agree. Steps set to null are dropped."""
     parsed = checked(Settings, settings, "preprocessing.")
     given = {name: step for name, step in parsed.steps.items() if step is not None}
-    steps: dict[str, Any] = {
+    steps: dict[Any, Any] = {
         name: checked(STEPS[name], step, f"preprocessing.steps.{name}.") for name, step in given.items()
     }
     if unplaced := [name for name in steps if parsed.order.count(name) != 1]:

@@ -9,7 +9,7 @@ from radstudy.data.errors import InputError, listed
 from radstudy.data.validated import Checked, checked
 
 StepName = Literal["n4", "register", "strip", "resample", "normalise", "ratio"]
-_MUST_PRECEDE = (
+_MUST_PRECEDE: tuple[tuple[Any, Any], ...] = (
     *((early, "normalise") for early in ("n4", "strip", "ratio")),
     *(("register", late) for late in ("resample", "ratio")),
 )

@@ -84,9 +84,15 @@ def test_examples(page, study_folder, shared, monkeypatch):
             exec(text, {})
         elif kind == "sh":
             run_block(text, monkeypatch)
-        elif kind == "bash":
-            for line in re.findall(r"\bradstudy(?::local)? ([a-z].*)", text):
-                assert parsed(shlex.split(line, comments=True)), line
+
+
+def test_commands_that_cannot_be_run_here_are_valid(study_folder, shared):
+    tables(shared)
+    texts = [text for page in PAGES for kind, _, text in blocks(page) if kind == "bash"]
+    lines = re.findall(r"\bradstudy(?::local)? ([a-z].*)", "".join(texts))
+    assert any("tcp://scheduler" in line for line in lines)
+    for line in lines:
+        assert parsed(shlex.split(line, comments=True)), line
 
 
 @pytest.mark.parametrize("page", [*PAGES, ROOT / "CONTRIBUTING.md"], ids=lambda page: page.stem)

@@ -16,6 +16,7 @@ from radstudy.cli.commands import runs
 from radstudy.cli.main import main
 from radstudy.cli.parsing import all_commands, parse
 from radstudy.data.errors import missing_extra
+from radstudy.tracking.store import Store
 
 TRAIN = shlex.join(["train", *SURVIVAL, *QUICK])
 FILES = {
@@ -132,6 +133,15 @@ def test_a_missing_extra_gives_its_command(module, line, command, study_folder, 
     survival_table().to_csv("cohort.csv", index=False)
     monkeypatch.setitem(sys.modules, module, None)
     assert command in refusal(line, capsys)
+
+
+def test_a_bucket_without_its_extra_gives_the_command(study_folder, monkeypatch, capsys):
+    survival_table().to_csv("cohort.csv", index=False)
+    for module in ("boto3", "botocore"):
+        monkeypatch.setitem(sys.modules, module, None)
+    Store(create=True).client.create_experiment("team", "s3://mlflow")
+    monkeypatch.setenv("MLFLOW_EXPERIMENT_NAME", "team")
+    assert "pip install 'boto3>=" in refusal(TRAIN, capsys)
 
 
 def test_the_extras_for_scans_have_commands_too():

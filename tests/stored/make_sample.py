@@ -17,12 +17,29 @@ from contextlib import chdir, closing
 from importlib.metadata import version
 from pathlib import Path
 
+import pandas as pd
+
 import radstudy
+from radstudy.config.compose import Composer
 from radstudy.imaging.synthetic import write_cohort
+from radstudy.study.archive import save_model
+from radstudy.study.study import Study
 from radstudy.tracking.database import _follow_move
 
 COHORT = ["cohort.path=features.csv", "cohort.time=os_days", "cohort.event=dead", "cohort.clinical=[age]"]
 SMALL = ["validation.folds=3", "validation.holdout=0.3", "validation.bootstraps=200", "outputs=[]", "workers=1"]
+KINDS = {  # a stored model names its classes and their attributes, so each kind needs a sample
+    "forests": "recipe=swarm_cox selector=lasso_rank model=rsf model.bootstraps=10",
+    "boosting": "recipe=swarm_cox selector=lasso_ga model=boosted_survival model.trees=10",
+    "harmonised": "recipe=ridge_cox selector=mrmr model=cox harmonise=combat cohort.site=site",
+    "stability": "recipe=ridge_cox selector=stability",
+    "nomogram": "recipe=nomogram cohort.readings=[features.csv]",
+    "serfe": "recipe=serfe",
+    "voting": "recipe=voting model.trees=10 validation.repeats=1",
+    "remaining_survival": "recipe=remaining_survival steps.umap=null",
+    "neighbours": "recipe=ridge_logistic selector=elastic_net model=knn",
+    "components": "recipe=ridge_logistic selector=pca",
+}
 
 
 def make_study():
@@ -35,6 +52,20 @@ def make_study():
         radstudy.promote(record.id, "sample", alias, reason="a stored sample")
         radstudy.predict(f"sample@{alias}", "features.csv", f"{alias}.csv", times=[365])
     radstudy.registry().export("sample@champion", "exported")
+
+
+def make_kinds():
+    table = pd.read_csv("features.csv")
+    table = table.assign(site=["A", "B"] * (len(table) // 2))
+    Path("kinds").mkdir()
+    table.to_csv("kinds/table.csv", index=False)
+    risks = {}
+    for name, overrides in KINDS.items():
+        config = Composer([*COHORT[1:], *SMALL, "cohort.path=kinds/table.csv", *overrides.split()]).single_config()
+        model = Study(config).run(config).model
+        save_model(model, Path("kinds", name))
+        risks[name] = model.predict(table)["risk"]
+    pd.DataFrame(risks).to_csv("kinds/risks.csv", index=False)
 
 
 def keep_one_scan():
@@ -71,6 +102,7 @@ def main():
         os.environ.pop(name, None)
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
         make_study()
+        make_kinds()
         keep_one_scan()
         with closing(sqlite3.connect("mlruns/mlflow.db", isolation_level=None)) as database:
             _follow_move(database, Path("/study/mlruns"))

@@ -13,6 +13,7 @@ import radstudy
 from radstudy.data.feature_table import read_record
 from radstudy.data.tables import read_table
 from radstudy.features import cache
+from radstudy.study.archive import load_model
 from radstudy.tracking.runs import find_finished
 from radstudy.tracking.store import Store
 
@@ -52,6 +53,13 @@ def test_models_give_their_stored_predictions(sample, model, stored):
     for data, rows in [("features.csv", 90), ("scans/manifest.csv", 1)]:
         answer = radstudy.predict(model, data, times=[365])[expected.columns]
         pd.testing.assert_frame_equal(answer, expected[:rows], rtol=1e-9, atol=1e-9)
+
+
+def test_every_kind_of_model_gives_its_stored_risks(sample):
+    table, risks = pd.read_csv("kinds/table.csv"), pd.read_csv("kinds/risks.csv")
+    assert risks.nunique().min() > 1
+    for name, expected in risks.items():
+        np.testing.assert_allclose(load_model(Path("kinds", name)).predict(table)["risk"], expected, 1e-9, 1e-9)
 
 
 def test_the_registry_keeps_its_history(sample):

@@ -58,7 +58,7 @@ def test_a_recipe_runs_with_every_input_and_with_gaps(recipe, run, outputs):
         assert made["icc"].query("not kept")["feature"].tolist() == [features[6], *features[-2:]]
     needed = table[["patient", "site", "sex", *pipeline.signature]].astype({"sex": str})
     expected = pipeline.risk(pipeline.design_of(result.study.cohort))
-    kept = pd.MultiIndex.from_frame(table[["patient", "date"]].astype(str)).isin(
+    kept = pd.MultiIndex.from_arrays([table["patient"], (table.groupby("patient").cumcount() + 1).astype(str)]).isin(
         pd.MultiIndex.from_frame(result.study.cohort.rows[["patient", "scan"]])
     )
     assert result.model.predict(needed[kept])["risk"].to_numpy() == pytest.approx(expected)

@@ -5,6 +5,7 @@ import statsmodels.api as sm
 from cohorts import survival_arrays
 from lifelines import CoxPHFitter, KaplanMeierFitter
 from lifelines.statistics import proportional_hazard_test
+from scipy.stats import binomtest
 from sksurv import metrics as oracle
 
 from radstudy.data.cohort import Cohort
@@ -123,3 +124,14 @@ def test_a_true_model_is_rarely_called_miscalibrated(outcome):
             [metrics[name].low < 1 < metrics[name].high for name in ("observed_expected", "calibration_slope")]
         )
     assert (np.mean(covered, axis=0) > 0.89).all()
+
+
+def test_a_perfect_score_on_few_patients_is_not_certain():
+    rows, y = np.arange(20), np.repeat([0, 1], [12, 8])
+    risk, table = (rows + 0.5) / 20, pd.DataFrame({"patient": rows})
+    cohort = Cohort(table, np.empty((20, 0)), np.empty(0, str), table[[]], y)
+    predictions = Predictions(rows, rows * 0, risk, y == 1, np.empty(0), np.empty((20, 0)))
+    metrics = all_metrics(Scorer(y, rows, 200, 0, False), cohort, predictions, {})
+    for name, trials in {"auc": 24, "sensitivity": 8, "specificity": 12, "accuracy": 20}.items():
+        wilson = binomtest(trials, trials).proportion_ci(method="wilson")
+        assert metrics[name] == pytest.approx((1, *wilson), abs=1e-4)

@@ -154,9 +154,10 @@ def _read_excel(path: Path, text: set[str] | None) -> pd.DataFrame:
 
 
 def _read_parquet(path: Path, text: set[str] | None) -> pd.DataFrame:
-    metadata = pyarrow.parquet.read_metadata(path)
-    _check_size(path, metadata.num_rows, metadata.num_columns)
-    table = pd.read_parquet(path)
+    # pandas would hand Arrow's threads a Python file, which now and then aborts the process as it ends.
+    with pyarrow.parquet.ParquetFile(path) as file:
+        _check_size(path, file.metadata.num_rows, file.metadata.num_columns)
+        table = file.read(use_pandas_metadata=True).to_pandas()
     table = table.reset_index(drop=table.index.names == [None])
     return table.set_axis(_column_names(list(table.columns), path), axis=1).set_axis(table.index + 1)
 

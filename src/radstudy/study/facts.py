@@ -55,13 +55,13 @@ def model_facts(view: View) -> dict[str, Any]:
 def subgroups(view: View) -> pd.DataFrame:
     """Concordance within each site and clinical subgroup. It is blank where there are too few to say."""
     cohort, predictions, lines = view.cohort, view.predictions, []
-    scorer = Scorer(cohort.y, cohort.patients, 300, view.seed, view.is_development).suited_to(predictions)
+    scorer = Scorer(cohort.y, cohort.patients, 300, view.seed, view.is_development)
     for column, level, members in _groups(view):
         patients, events = len(set(cohort.patients[members])), len(set(cohort.patients[members & cohort.events]))
         others = patients if is_survival(cohort.y) else len(set(cohort.patients[members & ~cohort.events]))
         part, score = predictions.take(members[predictions.row]), (np.nan,) * 3
         if min(events, others) >= _FEWEST_PER_SIDE and scorer.pairs(part)[1, 0] >= 20:
-            score = scorer.estimate(scorer.concordance(part))
+            score = scorer.estimate_concordance(part)
         lines.append([f"{column}: {level}", patients, events, *score])
     return pd.DataFrame(lines, columns=["subgroup", "patients", "events", cohort.metric, "low", "high"])
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet
 
 from radstudy.data.cohort import Cohort
 from radstudy.data.errors import InputError
@@ -51,7 +52,8 @@ def _largest(risks: list[float], expected: np.ndarray) -> float:
 
 
 def _predict(archive: Path, rows: Path, answer: Path) -> None:
-    model, table = load_model(archive, trust=True), pd.read_parquet(rows)
+    # By its path: the Python file that pandas would pass to Arrow's threads can abort a process as it ends.
+    model, table = load_model(archive, trust=True), pyarrow.parquet.read_table(rows).to_pandas()
     alone = [model.predict(table.iloc[[row]])["risk"].item() for row in range(min(len(table), _ROWS_TRIED_ALONE))]
     answer.write_text(json.dumps([model.predict(table)["risk"].tolist(), alone]))
 

@@ -12,8 +12,14 @@ from radstudy.validation.scoring import Estimate, Scorer
 
 def classification_metrics(scorer: Scorer, cohort: Cohort, predictions: Predictions) -> dict[str, Estimate]:
     """What is undefined is left out: precision if nobody is called high risk, Brier's without probabilities."""
-    draws = classification_draws(cohort.y[predictions.row] == 1, predictions, scorer.weights[predictions.row])
-    return {name: scorer.estimate(values) for name, values in draws.items() if np.isfinite(values[0])}
+    positive, patients = cohort.y[predictions.row] == 1, cohort.patients[predictions.row]
+    draws = classification_draws(positive, predictions, scorer.weights[predictions.row])
+    shares_of = {"sensitivity": positive, "specificity": ~positive, "precision": predictions.high, "brier": slice(0)}
+    return {
+        name: scorer.estimate(values, trials=len(set(patients[shares_of.get(name, slice(None))])))
+        for name, values in draws.items()
+        if np.isfinite(values[0])
+    }
 
 
 def fold_quartiles(y: np.ndarray, predictions: Predictions) -> pd.DataFrame:

@@ -26,12 +26,11 @@ def paired_concordance(
         raise InputError("The runs have different outcomes for the same patients. Compare runs with one endpoint.")
     shared = shared.sort_values(["patient", "scan"], ignore_index=True)
     y = outcome_of(shared.rename(columns={f"{name}_x": name for name in outcome}))
-    scorer, draws = Scorer(y, shared["patient"].to_numpy(), bootstraps, 0, cross_validated), []
-    for table in (first, second):
-        predictions = Predictions.from_table(table, shared)
-        draws.append(scorer.concordance(predictions.take(predictions.row >= 0)))
-    difference = scorer.estimate(draws[0] - draws[1], (-1, 1))
-    return shared["patient"].nunique(), scorer.estimate(draws[0]), scorer.estimate(draws[1]), difference
+    scorer = Scorer(y, shared["patient"].to_numpy(), bootstraps, 0, cross_validated)
+    aligned = (Predictions.from_table(table, shared) for table in (first, second))
+    one, other = (each.take(each.row >= 0) for each in aligned)
+    difference = scorer.estimate(scorer.concordance(one) - scorer.concordance(other), (-1, 1))
+    return shared["patient"].nunique(), scorer.estimate_concordance(one), scorer.estimate_concordance(other), difference
 
 
 def outcome_of(table: pd.DataFrame) -> np.ndarray:

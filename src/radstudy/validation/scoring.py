@@ -62,7 +62,7 @@ class Scorer:
     def __init__(self, y: np.ndarray, patients: np.ndarray, bootstraps: int, seed: int, cross_validated: bool) -> None:
         self.y, self._cross_validated = y, cross_validated
         self.widening = math.sqrt(2) if cross_validated else _for_few(y, patients)
-        self._patients, self._bootstraps, self._seed = patients, bootstraps, seed
+        self.patients, self._bootstraps, self._seed = patients, bootstraps, seed
         self.weights = self._resampled(y)
 
     def suited_to(self, model: Predictions, baseline: Predictions | None = None) -> Self:
@@ -85,7 +85,7 @@ class Scorer:
         return scorer
 
     def _resampled(self, strata: np.ndarray) -> np.ndarray:
-        counts = Splitter(strata, self._patients, self._seed).bootstrap_counts(self._bootstraps)
+        counts = Splitter(strata, self.patients, self._seed).bootstrap_counts(self._bootstraps)
         return np.hstack([np.ones((len(strata), 1)), counts])
 
     def pairs(self, predictions: Predictions) -> np.ndarray:
@@ -99,11 +99,32 @@ class Scorer:
         """The concordance on the cohort as it is."""
         return float(share_concordant(pairs_within_folds(self.y, predictions, self.weights[:, :1]))[0])
 
-    def estimate(self, draws: np.ndarray, bounds: tuple[float, float] = (0.0, 1.0)) -> Estimate:
-        """The value on the cohort itself, and the 95% percentile interval of its bootstraps, widened."""
+    def estimate(self, draws: np.ndarray, bounds: tuple[float, float] = (0.0, 1.0), trials: int = 0) -> Estimate:
+        """The value on the cohort itself, and the 95% percentile interval of its bootstraps, widened.
+
+        Bootstraps of a nearly perfect score hardly vary. So for a share of `trials`, it is never inside Wilson's.
+        """
         reach = np.nanquantile(draws[1:], [0.025, 0.975]) - draws[0]
         low, high = np.clip(draws[0] + reach * self.widening, *bounds)
+        if trials:
+            least, most = _wilson(float(np.clip(draws[0], 0, 1)), trials)
+            low, high = min(low, least), max(high, most)
         return Estimate(float(draws[0]), float(low), float(high))
+
+    def estimate_concordance(self, predictions: Predictions, less: float = 0.0) -> Estimate:
+        trials = trials_in_pairs(self.y[predictions.row], self.patients[predictions.row])
+        return self.suited_to(predictions).estimate(self.concordance(predictions) - less, trials=trials)
+
+
+def trials_in_pairs(y: np.ndarray, patients: np.ndarray) -> int:
+    """However many others there are to compare with, m events make a concordance no surer than 3m coin tosses."""
+    return 3 * limiting_events(y, patients)
+
+
+def _wilson(share: float, trials: int) -> tuple[float, float]:
+    pull = 1.96**2 / trials
+    centre, reach = share + pull / 2, math.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    return max(0.0, (centre - reach) / (1 + pull)), min(1.0, (centre + reach) / (1 + pull))
 
 
 def concordance_metrics(
@@ -111,9 +132,9 @@ def concordance_metrics(
 ) -> dict[str, Estimate]:
     """The model's concordance, each baseline's, and the paired gain over each."""
     draws = scorer.concordance(predictions)
-    metrics = {cohort.metric: scorer.suited_to(predictions).estimate(draws)}
+    metrics = {cohort.metric: scorer.estimate_concordance(predictions)}
     for name, baseline in baselines.items():
-        theirs = scorer.concordance(baseline)
-        metrics[f"{name}_{cohort.metric}"] = scorer.suited_to(baseline).estimate(theirs)
-        metrics[f"gain_over_{name}"] = scorer.suited_to(predictions, baseline).estimate(draws - theirs, (-1, 1))
+        metrics[f"{name}_{cohort.metric}"] = scorer.estimate_concordance(baseline)
+        gain = draws - scorer.concordance(baseline)
+        metrics[f"gain_over_{name}"] = scorer.suited_to(predictions, baseline).estimate(gain, (-1, 1))
     return metrics

@@ -5,7 +5,7 @@ import pandas as pd
 
 from radstudy.stats.kaplan_meier import followed
 from radstudy.validation.predictions import Predictions
-from radstudy.validation.scoring import Estimate, Scorer, pairs_within_folds, share_concordant
+from radstudy.validation.scoring import Estimate, Scorer, pairs_within_folds, share_concordant, trials_in_pairs
 
 
 class CensoringWeights:
@@ -25,18 +25,19 @@ class CensoringWeights:
         return label.astype(int), self.scorer.weights * inverse
 
     def metrics(self, predictions: Predictions) -> dict[str, Estimate]:
-        draws = {}
+        scores, draws = {}, {}
         if len(self.times) and self.y["time"][self.y["event"]].min() <= self.times[-1]:
-            draws["uno_c_index"] = self._uno(predictions)
+            trials = trials_in_pairs(self.y, self.scorer.patients)
+            scores["uno_c_index"] = self.scorer.estimate(self._uno(predictions), trials=trials)
         if self.horizon in self.times and (known := self.known_at(self.horizon))[0].any():
-            draws["horizon_auc"] = share_concordant(pairs_within_folds(known[0], predictions, known[1]))
+            scores["horizon_auc"] = self._auc(predictions, *known)
         if len(predictions.times) and len(self.times):
             brier = {time: self._brier(predictions, time) for time in self.times.tolist()}
             if self.horizon in brier:
                 draws["brier"] = brier[self.horizon]
             if len(brier) > 1:
                 draws["integrated_brier"] = np.trapezoid(list(brier.values()), self.times, axis=0) / np.ptp(self.times)
-        return {name: self.scorer.estimate(each) for name, each in draws.items()}
+        return scores | {name: self.scorer.estimate(each) for name, each in draws.items()}
 
     def over_time(self, predictions: Predictions) -> pd.DataFrame:
         """The AUC, and the Brier score if there are curves, at each time by which there has been an event."""
@@ -44,10 +45,14 @@ class CensoringWeights:
         for time in self.times.tolist():
             label, known = self.known_at(time)
             if label.any():
-                auc = self.scorer.estimate(share_concordant(pairs_within_folds(label, predictions, known)))
+                auc = self._auc(predictions, label, known)
                 brier = {"brier": self._brier(predictions, time)[0]} if len(predictions.times) else {}
                 lines.append({"time": time, "auc": auc.value, "auc_low": auc.low, "auc_high": auc.high, **brier})
         return pd.DataFrame(lines)
+
+    def _auc(self, predictions: Predictions, label: np.ndarray, known: np.ndarray) -> Estimate:
+        draws = share_concordant(pairs_within_folds(label, predictions, known))
+        return self.scorer.estimate(draws, trials=trials_in_pairs(label, self.scorer.patients))
 
     def _uno(self, predictions: Predictions) -> np.ndarray:
         """Up to the last of the times, since later weights rest on a few patients."""

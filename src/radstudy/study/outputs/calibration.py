@@ -13,7 +13,7 @@ def make(view: View) -> Outputs:
     if (forecast := Forecast.of(cohort.y, view.predictions, horizon)) is None:
         return {}
     groups = forecast.groups(Scorer(cohort.y, cohort.patients, 500, view.seed, False).unstratified().weights)
-    outcome = outcome_words(horizon or view.model.horizon, cohort.time_unit)
+    outcome = outcome_words(horizon or cohort.horizon, cohort.time_unit)
     return {
         "calibration": calibration_figure(groups, forecast.probability, outcome, view.title),
         "calibration_table": groups,

@@ -13,5 +13,5 @@ def make(view: View) -> Outputs:
         return {}
     baselines = {name: made for name, each in view.baselines.items() if (made := Forecast.of(y, each, horizon))}
     table = decision_table(forecast, baselines)
-    outcome = outcome_words(horizon or view.model.horizon, view.cohort.time_unit)
+    outcome = outcome_words(horizon or view.cohort.horizon, view.cohort.time_unit)
     return {"decision_curve": decision_figure(table, outcome, view.title), "decision_curve_table": table}

@@ -20,9 +20,7 @@ def make(view: View) -> Outputs:
             continue
         kept = view.predictions.take(known[view.predictions.row])
         scorer = Scorer(labels[known], cohort.patients[known], 2000, view.seed, view.is_development)
-        auc = scorer.suited_to(view.predictions).estimate(
-            scorer.concordance(replace(kept, row=(known.cumsum() - 1)[kept.row]))
-        )
+        auc = scorer.estimate_concordance(replace(kept, row=(known.cumsum() - 1)[kept.row]))
         counts = {"scans": known.sum(), "events": labels[known].sum(), "censored_before": (~known).sum()}
         lines.append(
             {f"horizon_{cohort.time_unit}": horizon, **counts, "auc": auc.value, "low": auc.low, "high": auc.high}

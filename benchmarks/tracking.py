@@ -89,19 +89,23 @@ def listing(data):
 
 
 def workers(data):
-    def extract(*overrides):
+    def extract(extraction, workers):
         shutil.rmtree(".radstudy", ignore_errors=True)
-        radstudy.extract(
-            "cohort=images", f"cohort.path={data}/brats-cropped/manifest.csv", "extraction=nomogram", *overrides
-        )
+        radstudy.extract("cohort=images", f"cohort.path={data}/brats-cropped/manifest.csv", extraction, workers)
 
-    def sweep(*overrides):
-        radstudy.train(*upenn(data), "recipe=swarm_cox", "sweep=selection", *overrides)
+    def sweep(trials, workers):
+        radstudy.train(*upenn(data), "recipe=swarm_cox", "sweep=selection", trials, workers)
 
     radstudy.train(*upenn(data), "recipe=swarm_cox")  # loads the kernels
-    extract()
-    for label, job in {"extracting brats-cropped": extract, "sweeping 50 trials": sweep}.items():
-        one, two = (show(f"{label}, workers={count}", [timed(job, f"workers={count}")]) for count in (1, 2))
+    extract("extraction=serfe", "workers=2")
+    jobs = {
+        "extraction=nomogram": extract,
+        "extraction=serfe": extract,
+        "sweep.trials=50": sweep,
+        "sweep.trials=100": sweep,
+    }
+    for label, job in jobs.items():
+        one, two = (show(f"{label}, workers={count}", [timed(job, label, f"workers={count}")]) for count in (1, 2))
         print(f"{label}: {one / two:.2f}x, at a load average of {os.getloadavg()[0]:.1f}")
 
 

@@ -17,7 +17,7 @@ from radstudy.models.cox import LinearCox
 from radstudy.study.archive import ARCHIVE, load_model, save_model
 from radstudy.study.cohorts import load_cohort
 from radstudy.study.fitted_model import FittedModel
-from radstudy.study.study import build_recipe
+from radstudy.study.recipes import build_recipe
 from radstudy.validation.predictions import curve_times
 
 CONF = Path(__file__).parents[2] / "conf"

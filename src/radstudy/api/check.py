@@ -12,8 +12,8 @@ from radstudy.data.problems import Findings
 from radstudy.data.validated import checked
 from radstudy.study.cohorts import inspect_cohort
 from radstudy.study.outputs import makers
+from radstudy.study.recipes import build_recipe
 from radstudy.study.settings import Validation
-from radstudy.study.study import build_recipe
 
 
 @dataclass

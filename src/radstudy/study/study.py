@@ -25,6 +25,7 @@ from radstudy.data.workers import progress
 from radstudy.models.pipeline import Recipe
 from radstudy.study.cohorts import FEW_EVENTS, load_cohort, read_tables
 from radstudy.study.fitted_model import FittedModel, numeric_inputs
+from radstudy.study.recipes import build_recipe
 from radstudy.study.scans import ScanCohort
 from radstudy.study.settings import General, Validation
 from radstudy.validation.baselines import baseline_cohorts
@@ -37,7 +38,6 @@ from radstudy.validation.reference import Reference
 from radstudy.validation.scoring import Estimate, Scorer, concordance_metrics, limiting_events
 
 Config = Mapping[str, Any]
-_INPUT_KEYS = {"readings": "cohort.readings", "site": "cohort.site", "day": "cohort.date"}
 
 
 @dataclass
@@ -79,7 +79,7 @@ class Study:
             development = sorted(set(whole.patients) - set(locked))
         self.holdout = sorted(set(whole.patients) - set(development))
         self.cohort = whole.of_patients(development) if self.holdout else whole
-        self.notes = list(whole.notes)
+        self.notes, self._estimators = list(whole.notes), dict[str, Any]()
         if not self.holdout:
             self.notes.append("No patients are held out, so this run can only be evaluated on an external cohort.")
         if self.plan.shuffle:
@@ -103,6 +103,12 @@ class Study:
         self.folds = CrossValidation(self.cohort, self._splits(), self.config["workers"], refit)
         self.scorer = Scorer(self.cohort.y, self.cohort.patients, self.plan.bootstraps, self.seed, True)
 
+    def _built(self, key: str, settings: Any) -> Any:
+        """Trials repeat most of their steps. Estimators are copied before they are fitted, so can be shared."""
+        if (name := digest(key, settings)) not in self._estimators:
+            self._estimators[name] = build(key, settings)
+        return self._estimators[name]
+
     @cached_property
     def digest(self) -> str:
         return self.cohort.digest()
@@ -121,7 +127,7 @@ class Study:
         return InnerFolds(self.folds, self.folds_per_repeat)
 
     def recipe(self, config: Config) -> tuple[Recipe, list[str]]:
-        return build_recipe(config, self.cohort)
+        return build_recipe(config, self.cohort, self._built)
 
     def run(self, config: Config, control: bool = True) -> Result:
         """Cross-validate a recipe, and fit it on all development patients."""
@@ -215,29 +221,3 @@ class Study:
         findings.stop_on_problems()
         assert cohort is not None
         return replace(self.cohort, values=cohort.of_patients(list(self.cohort.patients)).values, imaging=scans.imaging)
-
-
-def build_recipe(config: Config, cohort: Cohort) -> tuple[Recipe, list[str]]:
-    """The config's steps and model, and a note for each optional step that this cohort cannot feed."""
-    general, steps, notes = checked(General, config), {}, []
-    if general.inputs == "clinical" and not cohort.clinical.shape[1]:
-        raise InputError("inputs=clinical needs clinical columns. Name them with 'cohort.clinical=[COLUMN,...]'.")
-    for name, settings in config["steps"].items():
-        if settings is None:
-            continue
-        step = build(f"steps.{name}", settings)
-        has = {"readings": bool(cohort.readings), **{key: key in cohort.rows for key in ("site", "day")}}
-        lacking = " and ".join(_INPUT_KEYS[need] for need in getattr(step, "needs", ()) if not has[need])
-        if lacking and name not in general.optional:
-            raise InputError(f"The step {name!r} needs {lacking}. Set that, or skip the step with steps.{name}=null.")
-        if lacking:
-            notes.append(f"The step {name!r} was skipped, as it needs {lacking}.")
-        else:
-            steps[name] = step
-    model = build("model", config["model"])
-    if is_survival(cohort.y) and hasattr(model, "predict_proba"):
-        name = type(model).__name__
-        raise InputError(f"{name} is a classifier. For a survival cohort, add task=classification horizon_days=365.")
-    if not is_survival(cohort.y) and hasattr(model, "predict_survival"):
-        notes.append("A survival model only ranks labels. For probabilities, use a recipe such as ridge_logistic.")
-    return Recipe(steps, model, general.inputs, general.seed), notes

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -75,11 +75,21 @@ class CrossValidation:
         """For each recipe its fits, or the error that stopped it."""
         folds, known = list(folds), defaultdict(dict) if self._remembered is None else self._remembered
         most = 1 if self.workers == 1 else math.ceil(_TASKS_FOR_EACH * self.workers / max(len(folds), 1))
-        jobs = [
+        while jobs := [
             (fold, group)
             for fold in folds
             for group in self._grouped([recipe for recipe in recipes if recipe.key not in known[fold]], fold, most)
-        ]
+        ]:
+            # Too few to share out: fit one recipe of each, after which the rest need different steps.
+            if self.workers > 1 and len(jobs) < 2 * self.workers:
+                jobs = [(fold, group[:1]) for fold, group in jobs]
+            for fold, key, fit in self._fitted(jobs, label):
+                known[fold][key] = fit
+        return [_all_or_error({fold: known[fold][recipe.key] for fold in folds}) for recipe in recipes]
+
+    def _fitted(
+        self, jobs: list[tuple[int, list[Recipe]]], label: str | None
+    ) -> Iterator[tuple[int, str, FoldFit | Exception]]:
         tasks = [
             (
                 self.cohort_for(fold),
@@ -93,8 +103,7 @@ class CrossValidation:
         ]
         for (fold, group), (fits, prefixes) in zip(jobs, run_all(_fit_fold, tasks, self.workers, label), strict=True):
             self._prefixes[fold].update(prefixes)
-            known[fold].update(zip((recipe.key for recipe in group), fits, strict=True))
-        return [_all_or_error({fold: known[fold][recipe.key] for fold in folds}) for recipe in recipes]
+            yield from ((fold, recipe.key, fit) for recipe, fit in zip(group, fits, strict=True))
 
     def run_one(self, recipe: Recipe, folds: Iterable[int], label: str | None = None) -> Fits:
         [result] = self.run([recipe], folds, label)

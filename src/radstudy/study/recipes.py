@@ -1,0 +1,42 @@
+"""From a config's steps and model to a recipe that a cohort can feed."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from radstudy.config.build import build
+from radstudy.data.cohort import Cohort
+from radstudy.data.errors import InputError
+from radstudy.data.outcome import is_survival
+from radstudy.data.validated import checked
+from radstudy.models.pipeline import Recipe
+from radstudy.study.settings import General
+
+_INPUT_KEYS = {"readings": "cohort.readings", "site": "cohort.site", "day": "cohort.date"}
+
+
+def build_recipe(
+    config: Mapping[str, Any], cohort: Cohort, build: Callable[[str, Any], Any] = build
+) -> tuple[Recipe, list[str]]:
+    """The config's steps and model, and a note for each optional step that this cohort cannot feed."""
+    general, steps, notes = checked(General, config), {}, []
+    if general.inputs == "clinical" and not cohort.clinical.shape[1]:
+        raise InputError("inputs=clinical needs clinical columns. Name them with 'cohort.clinical=[COLUMN,...]'.")
+    for name, settings in config["steps"].items():
+        if settings is None:
+            continue
+        step = build(f"steps.{name}", settings)
+        has = {"readings": bool(cohort.readings), **{key: key in cohort.rows for key in ("site", "day")}}
+        lacking = " and ".join(_INPUT_KEYS[need] for need in getattr(step, "needs", ()) if not has[need])
+        if lacking and name not in general.optional:
+            raise InputError(f"The step {name!r} needs {lacking}. Set that, or skip the step with steps.{name}=null.")
+        if lacking:
+            notes.append(f"The step {name!r} was skipped, as it needs {lacking}.")
+        else:
+            steps[name] = step
+    model = build("model", config["model"])
+    if is_survival(cohort.y) and hasattr(model, "predict_proba"):
+        name = type(model).__name__
+        raise InputError(f"{name} is a classifier. For a survival cohort, add task=classification horizon_days=365.")
+    if not is_survival(cohort.y) and hasattr(model, "predict_survival"):
+        notes.append("A survival model only ranks labels. For probabilities, use a recipe such as ridge_logistic.")
+    return Recipe(steps, model, general.inputs, general.seed), notes

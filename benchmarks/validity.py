@@ -75,7 +75,8 @@ def scenarios() -> list[Scenario]:
         (FOREST, 100, ends, {"outcome": "label"}, 200),
         (SWEEP, 100, every, {}, 150),
         (SWEEP, 400, ends, {}, 75),
-        (SWEEP, 100, ends, {"outcome": "label"}, 200),
+        (SWEEP, 100, ("none",), {"outcome": "label"}, 200),
+        (SWEEP, 100, ("radiomic",), {"outcome": "label"}, 400),
         (SWEEP, 100, ends, {"scans": 3}, 75),
     ]
     return [

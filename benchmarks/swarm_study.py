@@ -45,9 +45,11 @@ def peer(table: Path, shared: Path) -> None:
 
 
 def sweep(table: Path, shared: Path) -> None:
-    single, swept = median_of_five(f"cohort.path={table}"), train(f"cohort.path={table}", "-m", "sweep=cox")
+    single = median_of_five(f"cohort.path={table}")
     print(f"{'one run':42}{single}  C {score(single)}")
-    print(f"{'50 trials':42}{swept}  C {score(swept)}  {swept.wall / single.wall:.1f} runs")
+    for name, outer_loop in {"50 trials": "auto", "50 trials, with the outer loop forced": "true"}.items():
+        swept = train(f"cohort.path={table}", "-m", "sweep=cox", f"sweep.outer_loop={outer_loop}")
+        print(f"{name:42}{swept}  C {score(swept)}  {swept.wall / single.wall:.1f} runs")
 
 
 def shuffled(table: Path, shared: Path) -> None:

@@ -5,6 +5,7 @@ from cohorts import QUICK, SURVIVAL, survival_table
 
 import radstudy
 from radstudy.tracking.sweeps import SweepWriter
+from radstudy.validation.inner_folds import InnerFolds
 
 SMALL = [*SURVIVAL, *QUICK, "recipe=swarm_cox", "model.bootstraps=10"]
 SEARCH = [*SMALL, "sweep=cox", "selector=lasso_rank", "sweep.trials=24"]
@@ -77,3 +78,19 @@ def test_a_grid_over_seeds_picks_no_lucky_winner():
 def test_a_sweep_in_which_every_trial_fails_says_why():
     with pytest.raises(radstudy.InputError, match=r"model\.alpha cannot be -1"):
         radstudy.train(*SURVIVAL, *QUICK, "model.alpha=-1,-2", multirun=True)
+
+
+def test_a_sweep_interrupted_in_its_outer_loop_keeps_its_trials(monkeypatch):
+    grid = [*SURVIVAL, *QUICK, "model.alpha=0.5,500", "validation.folds=3", "sweep.outer_loop=true"]
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(InnerFolds, "within", interrupt)
+        radstudy.train(*grid, multirun=True)
+    [killed] = radstudy.runs().query("state == 'killed'")["run"]
+    before = set(radstudy.runs(killed)["run"])
+    resumed = radstudy.train(*grid, multirun=True)
+    assert resumed.id == killed and {trial.id for trial in resumed.trials()} == before
+    assert resumed.metrics["cv/outer_loop"] == 1 and radstudy.reproduce(resumed.id).same

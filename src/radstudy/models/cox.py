@@ -9,7 +9,7 @@ from radstudy.models.inputs import to_apply, to_fit
 from radstudy.models.limits import choice, number
 from radstudy.models.ridges import STABILISER, stabilisers
 from radstudy.stats.concordance import concordance
-from radstudy.stats.cox import CoxData, baseline_hazard
+from radstudy.stats.cox import CoxData, baseline_hazard, hazard_at
 from radstudy.transforms.standardise import centre_and_scale
 
 
@@ -22,7 +22,7 @@ class ProportionalHazards(SurvivalModel):
     """`predict` gives a log hazard, and `fit` sets the cumulative `hazard_` at `times_` where that is zero."""
 
     def predict_survival(self, X: np.ndarray, times: np.ndarray) -> np.ndarray:
-        hazard = np.append(0, self.hazard_)[np.searchsorted(self.times_, times, side="right")]
+        hazard = hazard_at(times, self.times_, self.hazard_)
         return np.exp(-np.outer(np.exp(np.minimum(self.predict(X), 500)), hazard))
 
 

@@ -101,10 +101,15 @@ def baseline_hazard(y: np.ndarray, risk: np.ndarray) -> tuple[np.ndarray, np.nda
     return times[events > 0], (events / at_risk).cumsum()[events > 0]
 
 
+def hazard_at(wanted: np.ndarray, times: np.ndarray, hazard: np.ndarray) -> np.ndarray:
+    """A cumulative hazard, which steps up at `times`, read at other times."""
+    return np.append(0, hazard)[np.searchsorted(times, wanted, side="right")]
+
+
 def martingale_residuals(y: np.ndarray, risk: np.ndarray) -> np.ndarray:
     """Each row's event less its cumulative hazard, which is the likelihood's gradient in `risk`."""
     (time, event), (times, hazard) = time_and_event(y), baseline_hazard(y, risk)
-    return event - np.exp(risk) * np.append(0, hazard)[np.searchsorted(times, time, side="right")]
+    return event - np.exp(risk) * hazard_at(time, times, hazard)
 
 
 def hazard_ratios(x: np.ndarray, y: np.ndarray, names: Sequence[str], groups: np.ndarray | None = None) -> pd.DataFrame:

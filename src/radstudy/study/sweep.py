@@ -43,8 +43,8 @@ class Sweeper:
         # Repeats of the search try many of the same values, and composing them can take longer than fitting.
         self._configs = lru_cache(_TRIALS_KEPT)(lambda values: composer.config(json.loads(values)))
         self._recipes = lru_cache(_TRIALS_KEPT)(lambda values: self._built(self._configs(values)))
-        first = next(self._pass().suggestions())
-        self.first_study = self.study_for(composer.config(first))  # stops on a bad cohort or key, before any run
+        first = Trial(0, next(self._pass().suggestions()))
+        self.first_study = self._study_of(first)  # stops on a bad cohort or key, before any run
 
     def study_for(self, config: Config) -> Study:
         key = digest([config[name] for name in _DEFINE_A_STUDY])

@@ -144,6 +144,8 @@ def _fit_fold(
 ) -> tuple[list[FoldFit | Exception], dict[str, Prefix]]:
     """Without `times`, only the risks are wanted."""
     train, test = cohort if fold == FINAL else cohort.take(split.train), cohort.take(split.test)
+    probes = 0 if fold == FINAL or times is None else min(_PROBES, len(cohort))
+    probed = cohort.take(np.linspace(0, len(cohort) - 1, probes).astype(int))
 
     def fitted(recipe: Recipe) -> FoldFit:
         pipeline = recipe.fit(train, prefixes)
@@ -152,7 +154,6 @@ def _fit_fold(
         predictions = Predictions.of_rows(pipeline, test, split.test, np.empty(0) if times is None else times, fold)
         if times is None:
             return FoldFit([], predictions)
-        probed = cohort.take(np.linspace(0, len(cohort) - 1, min(_PROBES, len(cohort))).astype(int))
         return FoldFit(pipeline.signature, replace(predictions, probes=pipeline.risk(pipeline.design_of(probed))[None]))
 
     fits: list[FoldFit | Exception] = []

@@ -36,7 +36,7 @@ def without_luck(
         return Estimate(value, max(value - below, floor), min(value + above, 1.0))
 
     draws = scorer.concordance(winner) - luck
-    metrics = {metric: doubted(scorer.estimate_concordance(winner, luck), 0.0)}
+    metrics = {metric: doubted(scorer.estimate_concordance(winner, draws), 0.0)}
     for name, baseline in baselines.items():
         gain = scorer.suited_to(winner, baseline).estimate(draws - scorer.concordance(baseline), (-1, 1))
         metrics[f"gain_over_{name}"] = doubted(gain, -1.0)

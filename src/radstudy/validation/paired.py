@@ -29,8 +29,9 @@ def paired_concordance(
     scorer = Scorer(y, shared["patient"].to_numpy(), bootstraps, 0, cross_validated)
     aligned = (Predictions.from_table(table, shared) for table in (first, second))
     one, other = (each.take(each.row >= 0) for each in aligned)
-    difference = scorer.estimate(scorer.concordance(one) - scorer.concordance(other), (-1, 1))
-    return shared["patient"].nunique(), scorer.estimate_concordance(one), scorer.estimate_concordance(other), difference
+    ours, theirs = scorer.concordance(one), scorer.concordance(other)
+    scores = scorer.estimate_concordance(one, ours), scorer.estimate_concordance(other, theirs)
+    return shared["patient"].nunique(), *scores, scorer.estimate(ours - theirs, (-1, 1))
 
 
 def outcome_of(table: pd.DataFrame) -> np.ndarray:

@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from radstudy.data.errors import InputError
 from radstudy.data.outcome import is_survival, time_and_event
-from radstudy.stats.cox import CoxData, baseline_hazard
+from radstudy.stats.cox import CoxData, baseline_hazard, hazard_at
 from radstudy.validation.calibration import log_odds, logistic_line
 
 FEWEST_EVENTS = 20
@@ -45,7 +45,7 @@ class Recalibration:
         return expit(self.intercept + self.slope * log_odds(probability))
 
     def survival(self, probability: np.ndarray, times: np.ndarray) -> np.ndarray:
-        hazard = np.append(0, self.hazard)[np.searchsorted(self.times, times, side="right")]
+        hazard = hazard_at(times, self.times, self.hazard)
         return np.exp(-np.outer(np.exp(self.intercept + self.slope * _log_hazard(probability)), hazard))
 
 

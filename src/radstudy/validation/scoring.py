@@ -111,9 +111,11 @@ class Scorer:
             low, high = min(low, least), max(high, most)
         return Estimate(float(draws[0]), float(low), float(high))
 
-    def estimate_concordance(self, predictions: Predictions, less: float = 0.0) -> Estimate:
+    def estimate_concordance(self, predictions: Predictions, draws: np.ndarray | None = None) -> Estimate:
+        """`draws` is their concordance, where the caller has it already."""
+        draws = self.concordance(predictions) if draws is None else draws
         trials = trials_in_pairs(self.y[predictions.row], self.patients[predictions.row])
-        return self.suited_to(predictions).estimate(self.concordance(predictions) - less, trials=trials)
+        return self.suited_to(predictions).estimate(draws, trials=trials)
 
 
 def trials_in_pairs(y: np.ndarray, patients: np.ndarray) -> int:
@@ -132,9 +134,9 @@ def concordance_metrics(
 ) -> dict[str, Estimate]:
     """The model's concordance, each baseline's, and the paired gain over each."""
     draws = scorer.concordance(predictions)
-    metrics = {cohort.metric: scorer.estimate_concordance(predictions)}
+    metrics = {cohort.metric: scorer.estimate_concordance(predictions, draws)}
     for name, baseline in baselines.items():
-        metrics[f"{name}_{cohort.metric}"] = scorer.estimate_concordance(baseline)
-        gain = draws - scorer.concordance(baseline)
-        metrics[f"gain_over_{name}"] = scorer.suited_to(predictions, baseline).estimate(gain, (-1, 1))
+        theirs = scorer.concordance(baseline)
+        metrics[f"{name}_{cohort.metric}"] = scorer.estimate_concordance(baseline, theirs)
+        metrics[f"gain_over_{name}"] = scorer.suited_to(predictions, baseline).estimate(draws - theirs, (-1, 1))
     return metrics

@@ -30,7 +30,7 @@ def make(view: View) -> Outputs:
     risks = (predictions.risk, values[predictions.row], high.astype(float))
     model, alone, cut = (scorer.concordance(replace(predictions, risk=risk)) for risk in risks)
     scores = {
-        "model": scorer.estimate_concordance(predictions),
+        "model": scorer.estimate_concordance(predictions, model),
         "TBRmax": scorer.estimate(alone),
         f"TBRmax above a training threshold ({threshold:.3g} on all development scans)": scorer.estimate(cut),
         "model less TBRmax": scorer.estimate(model - alone, (-1, 1)),
